@@ -1,6 +1,5 @@
 """Forward kinematics and Jacobians of a serial chain, for many positions at once."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from postproc.arrays import Bools, Floats
-from postproc.machine.links import Link, cross, drive_matrix, frame_along
+from postproc.machine.links import Link, drive_matrix, frame_along
 from postproc.machine.screws import screw_matrix
 
 # Positions handled at a time, so that the working arrays stay in the cache.
-_BLOCK = 2048
+_BLOCK = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +48,14 @@ class Chain:
     def axes(self, positions: ArrayLike) -> tuple[Floats, Floats]:
         """Direction of each link's axis and a point on it, both (..., links, 3)."""
         values = self.link_values(positions)
-        frames = np.array(list(self._sweep(values.reshape(-1, len(self.links)).T))[:-1])
+        frames = self._frames(values.reshape(-1, len(self.links)).T)[:-1]
         lines = frames[:, 2:].transpose(1, 3, 0, 2).reshape(2, *values.shape, 3)
         return lines[0], lines[1]
 
     def link_transforms(self, positions: ArrayLike) -> Floats:
         """(..., links, 4, 4) each link's frame in the base frame: ⁰Tᵢ = A₁ ⋯ Aᵢ."""
         values = self.link_values(positions)
-        frames = np.array(list(self._sweep(values.reshape(-1, len(self.links)).T))[:-1])
+        frames = self._frames(values.reshape(-1, len(self.links)).T)[:-1]
         poses = np.zeros((frames.shape[-1], len(self.links), 4, 4))
         poses[..., :3, :] = frames.transpose(3, 0, 2, 1)
         poses[..., 3, 3] = 1
@@ -169,24 +168,34 @@ class Chain:
         steps.append(behind @ self.flange @ self.tool)
         return [np.ascontiguousarray(step.T) for step in steps]
 
-    def _sweep(self, values: Floats) -> Iterator[Floats]:
-        """Each joint's frame after its motion, then the tool's, as (x y z origin, 3, N)."""
-        count = values.shape[1]
-        values = np.ascontiguousarray(values)
-        cosines, sines = np.cos(values), np.sin(values)
-        frame = np.repeat(self._steps[0][:, :3, None], count, axis=2)
+    @cached_property
+    def _turns(self) -> list[Floats]:
+        """`_steps` after a turn θ about z, by x cos θ, y cos θ, x sin θ, y sin θ, z and origin."""
+        return [step[:, [0, 1, 1, 0, 2, 3]] * [1, 1, -1, 1, 1, 1] for step in self._steps[1:]]
+
+    def _frames(self, values: Floats, *, turned: bool = True) -> Floats:
+        """Each joint's frame after its motion, then the tool's: (links + 1, x y z origin, 3, N).
+
+        `values` is (links, N). Unless `turned`, a joint's x and y are those before its motion.
+        """
+        count, values = values.shape[1], np.ascontiguousarray(values)
+        frames, terms = np.empty((len(values) + 1, 4, 3, count)), np.empty((3, 2, 3, count))
+        phases = np.empty((len(values), 2, 1, 1, count))
+        np.cos(values, out=phases[:, 0, 0, 0])
+        np.sin(values, out=phases[:, 1, 0, 0])
+        frames[0], rows = self._steps[0][:, :3, None], frames.reshape(len(frames), 4, -1)
         for index, link in enumerate(self.links):
-            x, y, z, origin = frame
+            frame = frames[index]
             if link.prismatic:
-                origin += values[index] * z
-            else:
-                turned = cosines[index] * x + sines[index] * y
-                y *= cosines[index]
-                y -= sines[index] * x
-                x[:] = turned
-            yield frame
-            frame = (self._steps[index + 1] @ frame.reshape(4, -1)).reshape(4, 3, count)
-        yield frame
+                frame[3] += values[index] * frame[2]
+                np.matmul(self._steps[index + 1], rows[index], out=rows[index + 1])
+                continue
+            np.multiply(frame[:2], phases[index], out=terms[:2])
+            terms[2] = frame[2:]
+            np.matmul(self._turns[index], terms.reshape(6, -1), out=rows[index + 1])
+            if turned:
+                frame[0], frame[1] = terms[0, 0] + terms[1, 1], terms[0, 1] - terms[1, 0]
+        return frames
 
     @cached_property
     def _affine(self) -> tuple[Floats, Floats, Floats]:
@@ -207,24 +216,35 @@ class Chain:
         return poses.reshape(*shape, 4, 4), jacobians
 
     def _swept(self, positions: ArrayLike, *, with_jacobian: bool) -> tuple[Floats, Floats]:
-        values = self.link_values(positions)
-        shape, values = values.shape[:-1], values.reshape(-1, len(self.links))
-        poses = np.zeros((len(values), 4, 4))
-        poses[:, 3, 3] = 1
-        columns = self.joint_count if with_jacobian else 0
-        jacobians = np.empty((len(values), 6, columns))
-        for start in range(0, len(values), _BLOCK):
+        """In memory the positions run fastest, which spares a copy and suits `einsum`."""
+        positions = np.asarray(positions, float)
+        shape, values = positions.shape[:-1], self.drive @ positions.reshape(-1, self.joint_count).T
+        values += self._offsets[:, None]
+        count, columns = values.shape[1], self.joint_count if with_jacobian else 0
+        poses, jacobians = np.empty((4, 4, count)), np.empty((columns, 6, count))
+        poses[:3, 3], poses[3, 3] = 0, 1
+        for start in range(0, count, _BLOCK):
             block = slice(start, start + _BLOCK)
-            *joints, tool = self._sweep(values[block].T)
-            poses[block, :3] = tool.T
+            frames = self._frames(values[:, block], turned=False)
+            poses[:, :3, block] = frames[-1]
             if with_jacobian:
-                jacobians[block] = self._columns(joints, tool[3])
-        return poses.reshape(*shape, 4, 4), jacobians.reshape(*shape, 6, columns)
+                self._fill_columns(frames, jacobians[..., block])
+        return poses.T.reshape(*shape, 4, 4), jacobians.T.reshape(*shape, 6, columns)
 
-    def _columns(self, joints: list[Floats], tool_point: Floats) -> Floats:
-        direction, origin = np.array([frame[2:] for frame in joints]).transpose(1, 2, 0, 3)
-        columns = np.concatenate([cross(direction, tool_point[:, None] - origin), direction])
+    def _fill_columns(self, frames: Floats, jacobians: Floats) -> None:
+        """Of the (joints, 6, N) Jacobians: axis × lever and the axis, or a slide's direction."""
+        columns = jacobians if self._direct else np.empty((len(self.links), *jacobians.shape[1:]))
+        axes, levers = frames[:-1, 2], frames[-1, 3] - frames[:-1, 3]
+        for x, y, z in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+            np.subtract(axes[:, y] * levers[:, z], axes[:, z] * levers[:, y], out=columns[:, x])
+        columns[:, 3:] = axes
         for index, link in enumerate(self.links):
             if link.prismatic:
-                columns[:3, index], columns[3:, index] = direction[:, index], 0.0
-        return (self.drive.T @ columns).transpose(2, 0, 1)
+                columns[index, :3], columns[index, 3:] = axes[index], 0.0
+        if not self._direct:
+            jacobians[...] = np.tensordot(self.drive.T, columns, 1)
+
+    @cached_property
+    def _direct(self) -> bool:
+        """Each link is driven by the joint of its own index, with a ratio of 1."""
+        return np.array_equal(self.drive, np.eye(self.joint_count))

@@ -89,10 +89,3 @@ def frame_along(axis: Floats) -> Floats:
     frame[:3, 1] = -x * y / (1 + z), 1 - y * y / (1 + z), -y
     frame[:3, 2] = axis
     return frame
-
-
-def cross(a: Floats, b: Floats) -> Floats:
-    """Cross products of vectors whose components are on the first axis."""
-    return np.array(
-        [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-    )
