@@ -24,7 +24,7 @@ from postproc.timing.spacing import too_long
 from postproc.timing.spline import Knots
 from postproc.timing.start import first_iterate, first_knots
 
-_MOST_HALVINGS, _MOST_REPAIRS, _MOST_PROOFS = 16, 12, 8
+_MOST_HALVINGS, _MOST_STALLS, _MOST_REPAIRS, _MOST_PROOFS = 16, 4, 12, 8
 # The last pass comes after so many others, or after one that changes the duration by less.
 _EARLY_PASSES, _LEAST_CHANGE = 3, 0.06
 # In tolerances: how far the early passes' reference may be simplified, and the errors beyond which
@@ -112,8 +112,11 @@ def _fitted(
     knots: Knots,
     last: TimeScaling | None,
 ) -> SplineIterate:
-    """Halve spans until the source's curve is near the tube on them, then fit."""
-    worst = np.inf
+    """Halve spans until the source's curve is near the tube on them, then fit.
+
+    Where that curve is itself outside, halving brings it no nearer, and only the fit can.
+    """
+    worst, stalled = np.inf, list[SplineIterate]()
     for _ in range(_MOST_HALVINGS):
         iterate = matched(replace(source(knots), reference=reference), centre=not reference.timed)
         coarse, farthest = (
@@ -121,6 +124,10 @@ def _fitted(
             iterate.usage.max(),
         )
         if not _worth_halving(coarse, reference) or 0.9 * worst < farthest < 2.5:
+            break
+        stalled = [*stalled, iterate] if farthest > 0.9 * worst else [iterate]
+        if len(stalled) > _MOST_STALLS:
+            iterate = stalled[0]
             break
         knots, worst = knots.halved(coarse), farthest
     return iterate if reference.straight else fit(iterate, smoothing_weights(iterate, last))
