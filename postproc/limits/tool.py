@@ -29,7 +29,7 @@ _ANGLES = np.arange(12) * np.pi / 12
 _INSCRIBED = np.cos(np.pi / 24)
 # Metres of travel for each radian of turn. With more, the feed alone sets the pace. With less than
 # half of it, the tool mostly turns, and the angular feed holds in full.
-_TURNING_RADIUS = 0.03
+_TURNING_RADIUS = 0.008
 
 
 class ToolLimit(RateLimit):
@@ -101,9 +101,9 @@ class FeedLimit:
         return np.maximum(values[..., 0] / feeds, turning)
 
     def sample(self, trajectory: Trajectory) -> tuple[Floats, Floats]:
-        """Rising times that include the high peaks, and the (times, 2) values."""
+        """Rising times and the (times, 2) values. With several feeds, even a low peak counts."""
         return sampling.sample(
-            trajectory, lambda times: self.values(JointStates.along(trajectory, times, 1))
+            trajectory, lambda times: self.values(JointStates.along(trajectory, times, 1)), high=0
         )
 
     def path_terms(self, path: JointStates, groups: Ints, feeds: Floats) -> PathTerms:

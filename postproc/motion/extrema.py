@@ -40,6 +40,12 @@ def piece_bounds(trajectory: Trajectory, order: int) -> Floats:
     return np.concatenate([np.abs(net, out=net).max(axis=0) for net in nets])
 
 
+def travel_bounds(trajectory: Trajectory) -> Floats:
+    """(pieces,) an upper bound of how far any joint travels: its Bernstein control polygon."""
+    nets = (bernstein(trajectory, 0, pieces) for pieces in _chunks(trajectory))
+    return np.concatenate([np.abs(net[1:] - net[:-1]).sum(axis=0).max(axis=1) for net in nets])
+
+
 def _net(trajectory: Trajectory, order: int, pieces: slice, *, cut: bool) -> Floats:
     """Bernstein coefficients of whole pieces or, with `cut`, of all their parts."""
     powers = trajectory.coefficients[order:, pieces]
