@@ -57,8 +57,7 @@ class Search:
 
     def run(self, sweep: Sweep, slots: Ints) -> None:
         """`slots` is (intervals, pairs)."""
-        pairs = sweep.pairs.pairs
-        lower = sweep.pairs.broad_phase(sweep.frames) - sweep.sag
+        pairs, lower = sweep.pairs.pairs, sweep.lower_bounds
         near = lower < self.bounds[slots]
         # After an interval in which contact was allowed, a body may be inside another.
         fresh = sweep.fresh[:, None] | np.vstack([slots[:1] >= 0, self.bounds[slots[:-1]] < 0])

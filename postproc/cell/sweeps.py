@@ -6,6 +6,7 @@ of its velocity. That holds across the corners of a polyline too.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -114,6 +115,11 @@ class Sweep:
         assert self.parameters is not None
         ends = np.linspace(self.parameters[rows, 0], self.parameters[rows, 2], PARTS + 1, axis=1)
         return Sweep.along(self.pairs, self.curve, ends[:, :-1].ravel(), ends[:, 1:].ravel())
+
+    @cached_property
+    def lower_bounds(self) -> Floats:
+        """(N, pairs) of the distances, by the broad phase."""
+        return self.pairs.broad_phase(self.frames) - self.sag
 
     def relative(self, link: int, other: int) -> Floats:
         """(N, S, 4, 4) one link's frame in another's."""

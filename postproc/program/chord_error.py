@@ -39,8 +39,11 @@ def worst_effect(chain: Chain | None, joints: Floats, columns: Floats) -> Floats
     effect = np.zeros((len(joints), joints.shape[1] + 2))
     effect[:, :-2] = np.abs(columns).sum(axis=-1)
     if chain is not None:
-        moved = (chain.jacobian(joints) @ columns).reshape(len(joints), 2, 3, -1)
-        effect[:, -2:] = np.sqrt(np.abs(moved.swapaxes(2, 3) @ moved).sum(axis=(2, 3)))
+        columns = np.ascontiguousarray(np.atleast_3d(columns.T))
+        moved = np.einsum("jtp,kjp->ktp", chain.jacobian(joints).T, columns)
+        moved = moved.reshape(len(moved), 2, 3, len(joints))
+        products = np.einsum("kgtp,lgtp->klgp", moved, moved)
+        effect[:, -2:] = np.sqrt(np.abs(products, out=products).sum(axis=(0, 1))).T
     return effect
 
 
@@ -90,7 +93,8 @@ class ChordError:
         if jacobian.ndim == 2:
             matrix = np.hstack([np.eye(joints.shape[1]), jacobian.T]) / room
             return [error @ matrix for error in errors]
-        return [np.hstack([e, np.einsum("ptj,pj->pt", jacobian, e)]) / room for e in errors]
+        rows = (np.ascontiguousarray(error.T) for error in errors)
+        return [np.vstack([e, np.einsum("jtp,jp->tp", jacobian.T, e)]).T / room for e in rows]
 
     def groups(self, scaled: Floats) -> Floats:
         """(points, groups) usage."""
@@ -98,8 +102,8 @@ class ChordError:
         usage = np.zeros((len(scaled), joints + 2), order="F")  # Maxima of rows are then fast.
         usage[:, :joints] = np.abs(scaled[:, :joints])
         if self.chain is not None:
-            tool = scaled[:, joints:].reshape(-1, 2, 3)
-            usage[:, joints:] = np.sqrt(np.einsum("pgk,pgk->pg", tool, tool))
+            tool = scaled.T[joints:].reshape(2, 3, -1)
+            usage[:, joints:] = np.sqrt(np.einsum("gkp,gkp->gp", tool, tool)).T
         return usage
 
     def usage(self, scaled: Floats) -> Floats:

@@ -17,6 +17,7 @@ SLIP = 0.03
 TOOL_SPEED = 0.99
 # A control that takes the short way round then goes the planned way.
 _LONGEST_TURN = np.pi / 2
+_SPARSE = 16
 
 
 def timed_chords(grid: BlockGrid, chord_errors: float = 1.0, speed_step: float = np.inf) -> Ints:
@@ -30,8 +31,10 @@ def timed_chords(grid: BlockGrid, chord_errors: float = 1.0, speed_step: float =
     spans = np.empty(len(times))
     for part in chunks(np.ones(len(times), np.intp)):
         joints = grid.trajectory(times[part])
-        halves = coordinates.sensitivity(joints) * coordinates.step / 2
-        left = (TARGET - chord_error.worst(joints, halves)).clip(0)
+        # What rounding costs changes slowly, and each block is measured afterwards anyway.
+        some = joints[::_SPARSE]
+        rounding = chord_error.worst(some, coordinates.sensitivity(some) * coordinates.step / 2)
+        left = (TARGET - rounding).clip(0).repeat(_SPARSE, axis=0)[: len(joints)]
         bend = chord_error.groups(
             *chord_error.scaled(joints, coordinates.bend(grid.trajectory, times[part]))
         )
@@ -100,13 +103,13 @@ def _measure(grid: BlockGrid, blended: bool, knots: Ints, blocks: Ints) -> tuple
         steps, joints = words.wrapped(np.diff(points, axis=1)), grid.trajectory(times)
         step, offset = steps[block, 1], words.wrapped(points[block, 1] - words.exact(joints))
         at = (times - starts[part][block]) / (ends - starts)[part][block]
-        error, along = chord_error.scaled(
-            joints,
-            words.joint_errors(joints, offset + at[:, None] * step),
-            words.joint_errors(joints, step),
-        )
-        slide = chord_error.slide(error, along, at) if blended else np.zeros(len(at))
-        found = chord_error.usage(error + slide[:, None] * along)
+        error = words.joint_errors(joints, offset + at[:, None] * step)
+        if blended:
+            error, along = chord_error.scaled(joints, error, words.joint_errors(joints, step))
+            slide = chord_error.slide(error, along, at)
+            found = chord_error.usage(error + slide[:, None] * along)
+        else:
+            found = chord_error.usage(*chord_error.scaled(joints, error))
         if blended and not grid.flat_out:
             found = np.maximum(found, np.minimum(chord_error.usage(error), np.abs(slide) / SLIP))
         if grid.chain and np.isfinite(limit := words.limits.tcp_speed) and words.linear:

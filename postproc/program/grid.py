@@ -131,7 +131,7 @@ def _apart(times: Floats, move: Move, least: float) -> Floats:
 
 def worst_samples(usage: Floats, block: Ints) -> Ints:
     """For each block, the index of its sample with the greatest usage."""
-    usage = np.nan_to_num(usage, nan=np.inf)
+    usage = np.where(np.isnan(usage), np.inf, usage)
     firsts = np.flatnonzero(np.diff(block, prepend=-1))
     peaks = np.flatnonzero(usage == np.maximum.reduceat(usage, firsts)[block])
     return peaks[np.searchsorted(peaks, firsts)]

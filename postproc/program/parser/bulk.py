@@ -77,9 +77,9 @@ class PlainBlocks:
         if b";" in data:
             data = _COMMENT.sub(b"", data)
         if self._prefix:
-            data = data.replace(self._prefix + b" ", b"")
+            data = data.replace(self._prefix + b" ", b" " * (len(self._prefix) + 1))
         for label, letter in self._long.items():
-            data = data.replace(label, letter)
+            data = data.replace(label, letter.ljust(len(label)))  # Faster than one that shrinks.
         characters = np.frombuffer(data, np.uint8)
         marks = characters[(characters >= ord("A")) | (characters == ord("\n"))]
         ends = marks == ord("\n")

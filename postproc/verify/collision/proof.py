@@ -19,6 +19,8 @@ from postproc.verify.collision.phases import Phase, State, phases
 CATEGORIES: tuple[Category, ...] = get_args(Category)
 # Seconds to which the beginning of an overlap is found.
 _INSTANT = 2e-3
+# Sweeps that all phases together may keep.
+_KEPT = 24
 
 
 class Approach(NamedTuple):
@@ -40,13 +42,25 @@ class PhaseProof:
 
     def __init__(self, margins: Margins) -> None:
         self.margins, self.pairs = margins, margins.pairs
+        self._kept: list[Sweep] = []
         self.violations = self._violations()
         if self.violations and margins.ease(list({found.pair for found in self.violations})):
+            self._kept = []
             self.violations = self._violations()
 
     def _sweeps(self) -> Iterator[Sweep]:
-        margins, phase = self.margins, self.margins.phase
-        return sweeps(self.pairs, margins.motion.trajectory, phase.start, phase.end, margins.cuts)
+        """The search for the least distance needs them again, so a few are kept."""
+        if self._kept:
+            yield from self._kept
+            return
+        curve, phase = self.margins.motion.trajectory, self.margins.phase
+        first: list[Sweep] = []
+        most = _KEPT * (phase.end - phase.start) / (curve.duration or 1)
+        for sweep in sweeps(self.pairs, curve, phase.start, phase.end, self.margins.cuts):
+            if len(first) <= most:
+                first.append(sweep)
+            yield sweep
+        self._kept = first if len(first) <= most else []
 
     def _violations(self) -> list[Contact]:
         return [c for sweep in self._sweeps() for c in violations(sweep, self.margins.of(sweep))]
