@@ -15,6 +15,7 @@ from postproc.errors import (
 if TYPE_CHECKING:
     from postproc.audit import check
     from postproc.hookspecs import hookimpl
+    from postproc.parallel import processes
     from postproc.pipeline import convert, plan
     from postproc.placement import place
     from postproc.profile import Profile, load_profile
@@ -35,6 +36,7 @@ __all__ = [
     "load_profile",
     "place",
     "plan",
+    "processes",
 ]
 
 # Imported on first use, so that `postproc --help` does not load NumPy.
@@ -47,6 +49,7 @@ _HOMES = {
     "load_profile": "profile",
     "place": "placement",
     "plan": "pipeline",
+    "processes": "parallel",
 }
 
 

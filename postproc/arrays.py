@@ -29,3 +29,11 @@ def interpolate(at: Floats, nodes: Floats, rows: Floats) -> Floats:
     begin, start = nodes[edge], rows.take(edge, axis=0)
     part = np.clip((at - begin) / np.maximum(nodes[edge + 1] - begin, 1e-300), 0, 1)
     return start + (rows.take(edge + 1, axis=0) - start) * part[:, None]
+
+
+def envelope(rise: Floats, bounds: Floats) -> Floats:
+    """The greatest values up to the bounds that change no faster than `rise`, which never falls."""
+    return np.minimum(
+        np.minimum.accumulate(bounds - rise) + rise,
+        np.minimum.accumulate((bounds + rise)[::-1])[::-1] - rise,
+    )

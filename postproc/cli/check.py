@@ -78,7 +78,7 @@ def command(
     overrides: tuple[str, ...],
     reports: tuple[Path, ...],
     formats: tuple[str, ...],
-    jobs: int,
+    jobs: int | None = None,
     output_dir: Path | None = None,
     **choices: Any,
 ) -> int:
@@ -107,9 +107,9 @@ def command(
     programs = (suffix for dialect in Registry().dialects.values() for suffix in dialect.suffixes)
     found = Inputs.find(inputs, output_dir, programs)
     if not found.many and not output_dir:
-        return run_one(job, inputs[0], reports)
+        return run_one(job, inputs[0], reports, jobs)
     from postproc.cli.batch import Batch
 
     # A wrong option is refused once, and not for each input.
     Scope.of(machine, **{name: choices[name] for name in _SCOPE if name in choices})
-    return Batch.of(found, output_dir, reports, formats).run(job, jobs)
+    return Batch.of(found, output_dir, reports, formats).run(job, jobs or 1)

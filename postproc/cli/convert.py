@@ -98,7 +98,7 @@ def command(
     overrides: tuple[str, ...],
     reports: tuple[Path, ...],
     formats: tuple[str, ...],
-    jobs: int,
+    jobs: int | None = None,
     output: Path | None = None,
     output_dir: Path | None = None,
     **choices: Any,
@@ -127,9 +127,9 @@ def command(
     machine = load_profile(profile, overrides, site_limits=limits)
     job = partial(convert, profile=machine, **choices)
     if output:
-        return run_one(partial(job, output=output), inputs[0], reports)
+        return run_one(partial(job, output=output), inputs[0], reports, jobs)
     from postproc.cli.batch import Batch
 
     target = choose_dialect(choices["dialect"], machine, Registry())
     suffix = next(iter(target.suffixes), f".{target.name}")
-    return Batch.of(found, output_dir, reports, formats, program_suffix=suffix).run(job, jobs)
+    return Batch.of(found, output_dir, reports, formats, program_suffix=suffix).run(job, jobs or 1)

@@ -15,6 +15,7 @@ from postproc.cli.progress import progress_bar
 from postproc.cli.summary import line, summary
 from postproc.errors import InfeasibleError, UsageError
 from postproc.ingest import reader_options
+from postproc.parallel import processes
 from postproc.registry import Registry
 from postproc.report import Report
 
@@ -70,10 +71,12 @@ def terminating_cleanly() -> Iterator[None]:
         signal.signal(signal.SIGTERM, before)
 
 
-def run_one(job: Callable[..., Report], source: Path, reports: Sequence[Path]) -> int:
+def run_one(
+    job: Callable[..., Report], source: Path, reports: Sequence[Path], jobs: int | None
+) -> int:
     """Run the job on a single input, show its summary and return the exit status."""
     try:
-        with progress_bar() as progress:
+        with progress_bar() as progress, processes(jobs):
             report = job(source, reports=reports, progress=progress)
     except InfeasibleError:
         if reports:
@@ -134,8 +137,8 @@ _TRAILING = [
     click.Option(
         ["--jobs", "-j"],
         type=click.IntRange(min=1),
-        default=1,
         metavar="N",
-        help="How many inputs of a batch run at once.  [default: 1]",
+        help="How many processes share the moves of a long job, or the inputs of a batch.  "
+        "[default: one a core; 1 for a batch]",
     ),
 ]

@@ -1,17 +1,14 @@
 """Runs the tasks of a batch in other processes, so that none can take the rest with it."""
 
-import multiprocessing
 import os
-import signal
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from postproc.cli.shared import INTERRUPTED, terminating_cleanly
 from postproc.errors import InfeasibleError, PostprocError
+from postproc.parallel import pool
 from postproc.report import Outcome, Report, narrative
 
 
@@ -61,22 +58,9 @@ def run_all(tasks: Sequence[Task], job: Callable[..., Report], workers: int) -> 
 
 
 def _in_pool(tasks: Sequence[Task], job: Callable[..., Report], workers: int) -> Iterator[Outcome]:
-    # A fork inherits the imports, which cost more than a small job. It is safe only on Linux.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    with ProcessPoolExecutor(min(workers, len(tasks)), context, _start_worker) as pool:
-        try:
-            for future in [pool.submit(_work, task, job) for task in tasks]:
-                yield future.result()
-        except BaseException:
-            for worker in multiprocessing.active_children():
-                worker.terminate()
-            raise
-
-
-def _start_worker() -> None:
-    """Ctrl-C is for the parent, which then ends its workers."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    with pool(min(workers, len(tasks))) as executor:
+        for future in [executor.submit(_work, task, job) for task in tasks]:
+            yield future.result()
 
 
 def _work(task: Task, job: Callable[..., Report]) -> Outcome:

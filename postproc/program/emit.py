@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -11,10 +12,12 @@ import numpy as np
 from postproc.errors import InputError, PostprocError, ProfileError
 from postproc.motion import Motion
 from postproc.options import Progress, no_progress
+from postproc.parallel import beside
 from postproc.profile import Profile
 from postproc.program.dialect import Dialect
 from postproc.program.printout import Printout
 from postproc.program.process_check import check_events, check_frames
+from postproc.program.readback import Readback
 from postproc.program.verdict import judge_program
 from postproc.registry import Registry, blame
 from postproc.result import Plan
@@ -24,6 +27,8 @@ from postproc.verify.machine_limits import check_machine_limits
 
 Target: TypeAlias = Dialect[Any]
 
+# From so many blocks on, comparing them with the plan pays for a second process.
+_LONG = 30_000
 _LARGEST_FILE = 500_000_000
 
 
@@ -69,22 +74,24 @@ def _read_back(plan: Plan, target: Target, path: Path, printout: Printout) -> Pr
     turns = np.rint((plan.trajectory([0.0])[0] - found.points[0]) / (2 * np.pi))
     if (shift := 2 * np.pi * turns * plan.profile.machine.continuous).any():
         found = found.shifted(shift)
-    checks = (
-        *target.execution.compare(plan, printout, found),
-        *check_events(plan, target.events(plan), found),
-        *check_frames(printout.program, found),
-        *printout.checks,
-    )
-    if not found.resolution.any():
-        return replace(printout, checks=checks)
+    compare = partial(target.execution.compare, plan, printout, found)
+    with beside(lambda: tuple(compare()), long=len(found.points) > _LONG) as compared:
+        findings = _judged(plan, target, found) if found.resolution.any() else None
+        checks = (
+            *compared(),
+            *check_events(plan, target.events(plan), found),
+            *check_frames(printout.program, found),
+            *printout.checks,
+        )
+    return replace(printout, checks=checks, findings=findings or printout.findings)
+
+
+def _judged(plan: Plan, target: Target, found: Readback) -> Findings:
+    """The limits, as the program's own figures keep them."""
     motion = replace(target.execution.execute(found), first_tool=plan.moves[0].track.tool)
     # Timed blocks stay within the margin that the plan's proof of clearance left for them.
-    scope, judge = (
-        Scope(planned=True),
-        check_machine_limits if found.ramps_given else _with_clearance,
-    )
-    findings = judge_program(found, motion, plan.profile, scope, judge)
-    return replace(printout, checks=checks, findings=findings)
+    judge = check_machine_limits if found.ramps_given else _with_clearance
+    return judge_program(found, motion, plan.profile, Scope(planned=True), judge)
 
 
 def _with_clearance(motion: Motion, profile: Profile, scope: Scope) -> Findings:

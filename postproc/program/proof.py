@@ -6,6 +6,7 @@ the rest of it from the plan, it lies within the whole from the input.
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from postproc.arrays import Floats, Ints
 from postproc.machine import Chain
 from postproc.motion import Move, Trajectory
 from postproc.motion.extrema import extremes
+from postproc.parallel import mapped
 from postproc.program.chord_error import SAG, ChordError, bounds
 from postproc.program.readback import Readback
 from postproc.result import Plan
@@ -81,22 +83,12 @@ def _deviation(plan: Plan, times: Floats, found: Readback) -> Check:
     if len(times) == 1:
         return _samples(plan, times, found)
     worst: dict[str, Peak] = {}
-    for move, first, last in _stretches(plan, times):
-        chain = plan.profile.with_tool(move.track.tool).machine.chain
-        chord_error = ChordError(plan.trajectory, times[first], times[last], move.budget, chain)
-        if found.curve is not None:
-            chord_error.resolve(_curve_bend(found.curve, times))
-        for part, block, at in chord_error.samples(times[first:last], times[first + 1 : last + 1]):
-            usage = _usage(chord_error, found, times, block + part.start + first, at)
-            room, when = (
-                np.where(chord_error.limited, chord_error.room, np.inf),
-                at[usage.argmax(axis=0)],
-            )
-            values = usage.max(axis=0) * np.where(chord_error.limited, room, 0)
-            for peak in _peaks(plan, values, room, when, ""):
-                known = worst.get(peak.subject)
-                if known is None or not (peak.usage or 0) <= (known.usage or 0):
-                    worst[peak.subject] = peak
+    stretches = list(_stretches(plan, times))
+    by_stretch = mapped(partial(_stretch_peaks, plan, times, found), stretches)
+    for peak in (peak for peaks in by_stretch for peak in peaks):
+        known = worst.get(peak.subject)
+        if known is None or not (peak.usage or 0) <= (known.usage or 0):
+            worst[peak.subject] = peak
     method = (
         "the blocks read back from the text, against the trajectory, within the program's share "
         "of the tolerance: bounded at every instant for joints, and to first order for the tool"
@@ -104,6 +96,22 @@ def _deviation(plan: Plan, times: Floats, found: Readback) -> Check:
     check = judge("program_deviation", method, worst.values())
     remedy = "Widen the tolerance, or allow shorter blocks or more decimals."
     return check if check.status == "pass" else replace(check, detail=remedy)
+
+
+def _stretch_peaks(
+    plan: Plan, times: Floats, found: Readback, stretch: tuple[Move, int, int]
+) -> list[Peak]:
+    (move, first, last), peaks = stretch, []
+    chain = plan.profile.with_tool(move.track.tool).machine.chain
+    chord_error = ChordError(plan.trajectory, times[first], times[last], move.budget, chain)
+    if found.curve is not None:
+        chord_error.resolve(_curve_bend(found.curve, times))
+    room = np.where(chord_error.limited, chord_error.room, np.inf)
+    for part, block, at in chord_error.samples(times[first:last], times[first + 1 : last + 1]):
+        usage = _usage(chord_error, found, times, block + part.start + first, at)
+        values = usage.max(axis=0) * np.where(chord_error.limited, room, 0)
+        peaks += _peaks(plan, values, room, at[usage.argmax(axis=0)], "")
+    return peaks
 
 
 def _stretches(plan: Plan, times: Floats) -> Iterator[tuple[Move, int, int]]:
@@ -126,21 +134,26 @@ def _usage(
         (at - times[block]) / (times[block + 1] - times[block]),
     )
     printed, along = _on_block(found, block, place)
-    inner = (place > 0) & (place < 1)
-    error, direction = chord_error.scaled(joints, printed - joints, along)
-    off = np.flatnonzero(inner & (chord_error.usage(error) > 1 - 2 * SAG))
-    for _ in range(1 if found.curve is None else 3):
-        if len(off):
+    usage = _apart(chord_error, printed, joints)
+    off = np.flatnonzero((place > 0) & (place < 1) & (usage.max(axis=1) > 1 - 2 * SAG))
+    if len(off):
+        for _ in range(1 if found.curve is None else 3):
             error, direction = chord_error.scaled(
                 joints[off], printed[off] - joints[off], along[off]
             )
             place[off] += chord_error.slide(error, direction, place[off])
             printed[off], along[off] = _on_block(found, block[off], place[off])
-    usage = np.zeros((len(at), len(chord_error.room)))
-    usage[:, :-2] = np.abs(printed - joints)
+        usage[off] = _apart(chord_error, printed[off], joints[off])
+    return usage + SAG * (1 if found.curve is None else 2)
+
+
+def _apart(chord_error: ChordError, printed: Floats, planned: Floats) -> Floats:
+    """(samples, groups) usage, with the tool's by exact kinematics."""
+    errors = np.zeros((len(printed), len(chord_error.room)), order="F")
+    errors[:, :-2] = np.abs(printed - planned)
     if chord_error.chain is not None:
-        usage[:, -2:] = pose_errors(chord_error.chain, printed, joints)
-    return usage / chord_error.room + SAG * (1 if found.curve is None else 2)
+        errors[:, -2:] = pose_errors(chord_error.chain, printed, planned)
+    return errors / chord_error.room
 
 
 def _curve_bend(curve: Trajectory, times: Floats) -> Callable[[Floats], Floats]:

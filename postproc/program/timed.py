@@ -13,12 +13,13 @@ from postproc.motion import (
     ResolvedPath,
     TimedEvent,
 )
+from postproc.parallel import mapped, sharing
 from postproc.profile import Profile
 from postproc.program.chords import timed_chords
 from postproc.program.execution import Prediction
 from postproc.program.grid import BlockGrid
 from postproc.program.instructions import Action, Approach, Blocks, Instruction, Program
-from postproc.program.sequence import SequenceModel
+from postproc.program.sequence import SequenceModel, running_order
 from postproc.program.trace import WordsOf
 from postproc.result import Plan
 
@@ -50,6 +51,7 @@ class TimedBlocks(SequenceModel):
     ) -> None:
         super().__init__(profile, words_of)
         self.shortest_block, self.stops_for = shortest_block, stops_for
+        self._chosen: dict[Move, Ints] = {}
 
     def constraints(self, track: ResolvedPath) -> ControllerConstraints:
         words = self.words_of(track.tool)
@@ -84,6 +86,14 @@ class TimedBlocks(SequenceModel):
         moves = sum(isinstance(run, Blocks) and run.last for run in program)
         return Prediction(plan.trajectory.duration + self.rest_time * moves)
 
+    def build(self, plan: Plan) -> Program:
+        """A move's knots depend on no other move, so processes can share that work."""
+        runs = [(plan.moves[x[0]], x[1]) for x in running_order(plan) if isinstance(x, tuple)]
+        if len(runs) > 2 and sharing():
+            found = mapped(lambda run: self.knots(self._grid(plan, *run)), runs)
+            self._chosen = {move: knots for (move, _), knots in zip(runs, found, strict=True)}
+        return super().build(plan)
+
     def run(
         self,
         plan: Plan,
@@ -93,13 +103,9 @@ class TimedBlocks(SequenceModel):
         before: Blocks | None,
     ) -> Iterator[Instruction]:
         (move,) = moves
-        times = np.array([timed.time for timed in events])
-        words = self.words_of(move.track.tool)
-        fixed = np.union1d(times, self.corners(plan, move, times))
-        grid = BlockGrid(
-            plan, move, words, self.shortest_block, self.longest_block, fixed, self.whole_cycles
-        )
-        knots, points = self._rounded(grid, self.knots(grid), here.target)
+        times, grid = np.array([timed.time for timed in events]), self._grid(plan, move, events)
+        knots = self._chosen.pop(move) if move in self._chosen else self.knots(grid)
+        knots, points = self._rounded(grid, knots, here.target)
         count, ends = len(knots) - 1, grid.times(knots)
         blocks = Blocks(
             targets=points[1:], start=points[0], durations=np.diff(ends), plan_times=ends
@@ -110,6 +116,13 @@ class TimedBlocks(SequenceModel):
             yield Action(Dwell(0.0, move.end - move.start), 0, False, here.target, move.start)
         marks = np.searchsorted(knots, grid.knots_at(times), "right") - 1
         yield from self.between_events(blocks, marks.tolist(), events)
+
+    def _grid(self, plan: Plan, move: Move, events: Sequence[TimedEvent]) -> BlockGrid:
+        times, words = np.array([timed.time for timed in events]), self.words_of(move.track.tool)
+        fixed = np.union1d(times, self.corners(plan, move, times))
+        return BlockGrid(
+            plan, move, words, self.shortest_block, self.longest_block, fixed, self.whole_cycles
+        )
 
     def _rounded(self, grid: BlockGrid, knots: Ints, start: Floats) -> tuple[Ints, Floats]:
         """A block that rounds to no travel would take no time, so it joins the next one."""

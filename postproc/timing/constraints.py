@@ -3,12 +3,13 @@
 `postproc.limits.limit` has the formulas, and each kind of limit gives its own terms.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from postproc.arrays import Floats, Ints
-from postproc.limits import JointStates
+from postproc.limits import JointStates, RateLimit
 from postproc.timing.reference import ReferencePath
 
 
@@ -30,7 +31,11 @@ class PathConstraints:
 
 
 def path_constraints(
-    reference: ReferencePath, path: JointStates, groups: Ints, edges: Floats
+    reference: ReferencePath,
+    limits: Sequence[RateLimit],
+    path: JointStates,
+    groups: Ints,
+    edges: Floats,
 ) -> PathConstraints:
     """From Q, Q′, Q″ and Q‴ at some points.
 
@@ -38,7 +43,7 @@ def path_constraints(
         groups: (groups, points) indices of the points that lie on each of some consecutive spans.
         edges: (groups + 1,) the path parameters at which those spans begin and end.
     """
-    found = [limit.path_terms(path, groups) for limit in reference.rate_limits]
+    found = [limit.path_terms(path, groups) for limit in limits]
     if reference.feed_limit:
         feeds = reference.feeds.least(edges[:-1], edges[1:])
         found.append(reference.feed_limit.path_terms(path, groups, feeds))

@@ -26,8 +26,12 @@ _UNIFORM = 1.02
 
 
 def finish(scaling: TimeScaling, pieces: int) -> TimedPath:
-    """Interpolate in time with so many pieces a span, and slow down where a limit is passed."""
-    in_time = _in_time(scaling, _finer(scaling, pieces))
+    """Interpolate in time with so many pieces a span, and slow down where a limit is passed.
+
+    One piece is for a curve with room to spare in the tube, which is then not watched here.
+    """
+    refit = _in_time if pieces > 1 else TimeScaling.refit
+    in_time = refit(scaling, _finer(scaling, pieces))
     best, least, limits = in_time, np.inf, list(in_time.reference.rate_limits)
     worthwhile = _WORTHWHILE_AT_FEED if in_time.reference.feed_limit else _WORTHWHILE
     for block in _BLOCKS:
@@ -38,10 +42,12 @@ def finish(scaling: TimeScaling, pieces: int) -> TimedPath:
         slowing = max(float(needed.max()), 1.0)
         if slowing * in_time.curve.duration < least:
             best, least = in_time, slowing * in_time.curve.duration
+        if slowing < worthwhile:
+            break
         local = _local_scaling(in_time, needed, block)
         if local.duration * worthwhile > least:
             break
-        in_time = _in_time(local, in_time.knots)
+        in_time = refit(local, in_time.knots)
     if best.reference.timed:
         least = max(least, best.reference.parameters[-1] * EXACT_MARGIN)
     factor = least / best.curve.duration
@@ -49,9 +55,9 @@ def finish(scaling: TimeScaling, pieces: int) -> TimedPath:
 
 
 def _finer(scaling: TimeScaling, pieces: int) -> Knots:
-    """At the first try, a span on which the time scaling is nearly uniform stays whole."""
+    """With two pieces, a span on which the time scaling is nearly uniform stays whole."""
     knots = scaling.iterate.knots
-    if pieces > 2:
+    if pieces != 2:
         return Knots(knots.grid(pieces))
     near = sliding_window_view(np.pad(scaling.controls, 1, mode="edge"), 7)
     uneven = near.max(axis=1) > _UNIFORM * near.min(axis=1)

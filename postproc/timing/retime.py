@@ -4,13 +4,13 @@ The unknown is the squared speed x(u) = u̇², a quartic B-spline on the iterate
 hold at the Bézier points of a parabola through the start, middle and end of each span.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from postproc.arrays import Bools, Floats, Ints
-from postproc.limits import JointStates
+from postproc.limits import JointStates, RateLimit
 from postproc.timing.constraints import PathConstraints, path_constraints
 from postproc.timing.input_speed import InputSpeed
 from postproc.timing.iterate import SplineIterate
@@ -41,17 +41,18 @@ _LEVER, _SWING = 0.7, 0.3
 _CREEP, _TRIM = 0.1, 1.1
 
 
-def retime(iterate: SplineIterate, *, gap: float) -> TimeScaling:
+def retime(iterate: SplineIterate, *, gap: float, limits: Sequence[RateLimit] = ()) -> TimeScaling:
     """Minimise ∫du/√x, to within the part `gap` of it.
 
     The jerk bound 1/√x is replaced by its tangent, which lies below it. Where the answer is far
-    from the point of tangency, that place is solved again from the answer.
+    from the point of tangency, that place is solved again from the answer. `limits` stand in for
+    all of the reference's.
     """
-    spans = len(iterate.knots)
+    spans, limits = len(iterate.knots), limits or iterate.reference.rate_limits
     controls, duals = np.ones(spans + 4), np.zeros((2, spans, iterate.controls.shape[1] + 1))
     parts = windows(spans, 4)
     for _ in range(_MOST_SOLVES):
-        around, controls = controls, _solved(iterate, controls, parts, gap, duals)
+        around, controls = controls, _solved(iterate, limits, controls, parts, gap, duals)
         far = np.flatnonzero((controls <= _FAR[0] * around) | (controls >= _FAR[1] * around))
         if not len(far):
             break
@@ -60,7 +61,12 @@ def retime(iterate: SplineIterate, *, gap: float) -> TimeScaling:
 
 
 def _solved(
-    iterate: SplineIterate, around: Floats, parts: Iterable[Window], gap: float, duals: Floats
+    iterate: SplineIterate,
+    limits: Sequence[RateLimit],
+    around: Floats,
+    parts: Iterable[Window],
+    gap: float,
+    duals: Floats,
 ) -> Floats:
     """The control points, with tangents at `around`. Fills in `duals` for the parts."""
     knots, joints = iterate.knots, iterate.controls.shape[1]
@@ -73,13 +79,16 @@ def _solved(
         basis = np.stack([knots.basis(4, _POINTS, order, spans) for order in range(3)], axis=2)
         for at in np.flatnonzero((spans < _TIED) | (spans >= len(knots) - _TIED)):
             basis[at] = basis[at] @ np.eye(5)[tied[spans[at] : spans[at] + 5] - spans[at]]
-        problem = _WindowProblem(_constraints(iterate, spans), window.support, basis, around[own])
+        constraints = _constraints(iterate, limits, spans)
+        problem = _WindowProblem(constraints, window.support, basis, around[own])
         controls[own], by_row = problem.solve(controls[own], shares[own], window.free, gap)
         duals[:, spans] = problem.by_joint(by_row, joints) / knots.widths[spans, None]
     return controls[tied]
 
 
-def _constraints(iterate: SplineIterate, spans: Ints) -> PathConstraints:
+def _constraints(
+    iterate: SplineIterate, limits: Sequence[RateLimit], spans: Ints
+) -> PathConstraints:
     """At the start, middle and end of each of a run of spans."""
     reference, ends = iterate.reference, slice(spans[0], spans[-1] + 2)
     breaks = iterate.knots.breaks[ends]
@@ -87,7 +96,7 @@ def _constraints(iterate: SplineIterate, spans: Ints) -> PathConstraints:
     groups = 2 * np.arange(len(spans))[:, None] + np.arange(3)
     path = JointStates.along(iterate.curve, times, 3)
     parameters = np.interp(breaks, iterate.times, iterate.parameters)
-    constraints = path_constraints(reference, path, groups, parameters)
+    constraints = path_constraints(reference, limits, path, groups, parameters)
     squares = constraints.speed
     if given := reference.input_speed:
         squares = np.maximum(squares, _input_pace(iterate, given, spans, times, groups) ** 2)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from postproc.arrays import Floats
 from postproc.errors import InfeasibleError
 from postproc.machine import Machine
 from postproc.motion import (
+    Budget,
     ControllerConstraints,
     Dwell,
+    Event,
     Job,
     Move,
     ResolvedPath,
@@ -23,8 +26,10 @@ from postproc.motion import (
     Trajectory,
 )
 from postproc.options import Options, Progress
+from postproc.parallel import in_worker, mapped
 from postproc.profile import Profile
 from postproc.result import Plan
+from postproc.timing.at_feed import time_at_feed
 from postproc.timing.line import time_lines
 from postproc.timing.optimise import optimise
 from postproc.timing.reference import ReferencePath, TimedPath
@@ -33,6 +38,18 @@ from postproc.verify import Tube
 
 # Radians or metres: a joint that moves less stands still, and a shorter run is no stroke.
 _STILL, _SHORTEST_STROKE = 1e-8, 0.01
+# From so many points at a feed on, the optimiser would keep the user waiting for seconds.
+_LONG = 10_000
+
+
+class _Stretch(NamedTuple):
+    """A track between the places of two stops. `span` is its part of the job, within 0 and 1."""
+
+    tube: Tube
+    machine: Machine
+    budget: Budget
+    ends: tuple[float, float]
+    span: Floats
 
 
 def schedule(
@@ -46,35 +63,40 @@ def schedule(
     machines = [profile.with_tool(track.tool).machine for track in tracks]
     for track, machine in zip(tracks, machines, strict=True):
         check_holding(job, track, machine, constraints.limits)
+    stretches = list(_stretches(tracks, machines, constraints))
+    points_at_feed = sum(len(track.points) for track in tracks if track.segment.feeds is not None)
+    # The optimiser holds the feed through more corners.
+    optimiser = _quickly if points_at_feed > _LONG and not options.hold_feed else _optimised
+
+    def timed(stretch: _Stretch) -> list[tuple[Trajectory, Floats, Floats]]:
+        advance = partial(_advance, options.progress, stretch.span)
+        tube, machine, _, ends, _ = stretch
+        return list(_moves(job, tube, ends, machine, constraints, optimiser, advance))
+
     parts: list[Trajectory] = []
     moves: list[Move] = []
     events: list[TimedEvent] = []
-    now, done, total = 0.0, 0, sum(len(track.points) for track in tracks)
-    for track, machine, budget in zip(tracks, machines, constraints.budgets, strict=True):
-        tube, segment = _tube(track, budget.path, machine), track.segment
-        pending = list(reversed(segment.events))
-        stops = [e.place for e in segment.events if e.stops or isinstance(e, constraints.stops_for)]
-        ends = sorted({track.places[0], *stops, *_stroke_ends(track, machine), track.places[-1]})
-        for first, last in pairwise([ends[0], *ends]):
-            span = (done + np.searchsorted(track.places, [first, last])) / total
-            advance = partial(_advance, options.progress, span)
-            advance(0.0)
-            for curve, times, places in _moves(
-                job, tube, (first, last), machine, constraints, advance
-            ):
-                if first < last or len(ends) == 1:
-                    parts.append(curve)
-                    moves.append(Move(track, budget, now + times, places))
-                start, now = now, now + curve.duration
-                while pending and pending[-1].place <= places[-1]:
-                    event = pending.pop()
-                    passing = start + float(np.interp(event.place, places, times))
-                    time = now if event.place == places[-1] else passing
-                    events.append(TimedEvent(time, event, segment.row_at(event.place)))
-                    if isinstance(event, Dwell):
-                        parts.append(Trajectory.still(tube.joints(places[-1:])[0], event.seconds))
-                        now += event.seconds
-        done += len(track.points)
+    pending: list[Event] = []
+    now = 0.0
+    options.progress("timing", 0.0)
+    for stretch, found in zip(stretches, mapped(timed, stretches), strict=True):
+        _advance(options.progress, stretch.span, 1.0)
+        tube, track, (first, last) = stretch.tube, stretch.tube.track, stretch.ends
+        if first == last:
+            pending = list(reversed(track.segment.events))
+        for curve, times, places in found:
+            if first < last or first == track.places[-1]:
+                parts.append(curve)
+                moves.append(Move(track, stretch.budget, now + times, places))
+            start, now = now, now + curve.duration
+            while pending and pending[-1].place <= places[-1]:
+                event = pending.pop()
+                passing = start + float(np.interp(event.place, places, times))
+                time = now if event.place == places[-1] else passing
+                events.append(TimedEvent(time, event, track.segment.row_at(event.place)))
+                if isinstance(event, Dwell):
+                    parts.append(Trajectory.still(tube.joints(places[-1:])[0], event.seconds))
+                    now += event.seconds
     kept = any(track.segment.times is not None for track in tracks)
     fed = any(track.segment.feeds is not None for track in tracks)
     return Plan(
@@ -86,6 +108,21 @@ def schedule(
         timing="keep" if kept else "feed" if fed else "optimal",
         notes=(*(note for track in tracks for note in track.notes), *constraints.notes),
     )
+
+
+def _stretches(
+    tracks: Sequence[ResolvedPath], machines: Sequence[Machine], constraints: ControllerConstraints
+) -> Iterator[_Stretch]:
+    """Each track begins with one of no length, for the events at its start."""
+    done, total = 0, sum(len(track.points) for track in tracks)
+    for track, machine, budget in zip(tracks, machines, constraints.budgets, strict=True):
+        tube, events = _tube(track, budget.path, machine), track.segment.events
+        stops = [e.place for e in events if e.stops or isinstance(e, constraints.stops_for)]
+        ends = sorted({track.places[0], *stops, *_stroke_ends(track, machine), track.places[-1]})
+        for pair in pairwise([ends[0], *ends]):
+            span = (done + np.searchsorted(track.places, pair)) / total
+            yield _Stretch(tube, machine, budget, pair, span)
+        done += len(track.points)
 
 
 def _stroke_ends(track: ResolvedPath, machine: Machine) -> list[float]:
@@ -113,7 +150,13 @@ def _tube(track: ResolvedPath, tolerance: Tolerance, machine: Machine) -> Tube:
 
 
 def _advance(progress: Progress, span: Floats, part: float) -> None:
-    progress("timing", float(span[0] + part * (span[1] - span[0])))
+    if not in_worker():
+        progress("timing", float(span[0] + part * (span[1] - span[0])))
+
+
+def _quickly(reference: ReferencePath, advance: Callable[[float], None]) -> TimedPath | None:
+    found = time_at_feed(reference) if reference.tube.track.guide is None else None
+    return found or _optimised(reference, advance)
 
 
 def _optimised(reference: ReferencePath, advance: Callable[[float], None]) -> TimedPath | None:
@@ -139,6 +182,7 @@ def _moves(
     between: tuple[float, float],
     machine: Machine,
     constraints: ControllerConstraints,
+    optimiser: Callable[[ReferencePath, Callable[[float], None]], TimedPath | None],
     advance: Callable[[float], None],
 ) -> Iterator[tuple[Trajectory, Floats, Floats]]:
     """One move, as its curve, times and places; or several, if it takes stops to hold the tube."""
@@ -149,7 +193,7 @@ def _moves(
     )
     if not reference or not np.ptp(reference.points, axis=0).any():
         yield Trajectory.still(tube.joints(ends)[0]), np.zeros(2), ends
-    elif found := time_lines(reference) or _optimised(reference, advance):
+    elif found := time_lines(reference) or optimiser(reference, advance):
         low, high = (bisect(segment.events, end, key=lambda event: event.place) for end in between)
         passed = np.array([event.place for event in segment.events[low:high]])
         found = reference.with_nodes(found, reference.parameters_at(passed))
@@ -165,7 +209,7 @@ def _moves(
         inner = reference.waypoint_parameters if reference.straight else reference.parameters
         middle = float(reference.places(inner[len(inner) // 2 :][:1])[0])
         for half in ((first, middle), (middle, last)):
-            yield from _moves(job, tube, half, machine, constraints, advance)
+            yield from _moves(job, tube, half, machine, constraints, optimiser, advance)
     else:
         raise InfeasibleError(
             "no motion was found that stays inside the tolerance",

@@ -81,7 +81,8 @@ def _timed(reference: ReferencePath, path: _Curve, parameters: Floats) -> tuple[
     """ṡ² at the parameters, and (3, stages) what ṡ, s̈ and s⃛ of 1 use of the nearest limit."""
     middles, lengths = (parameters[:-1] + parameters[1:]) / 2, np.diff(parameters)
     states = JointStates([path(middles, order) for order in range(4)])
-    constraints = path_constraints(reference, states, np.arange(len(middles))[:, None], parameters)
+    groups = np.arange(len(middles))[:, None]
+    constraints = path_constraints(reference, reference.rate_limits, states, groups, parameters)
     if reference.input_speed:
         along = reference.progress(path(parameters, 0), parameters)
         bound = reference.input_speed.on_spans(np.column_stack([along[:-1], along[1:]])).max(axis=1)

@@ -6,7 +6,7 @@ Times and widths are seconds, and samples are (times, joints).
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from postproc.arrays import Bools, Floats
+from postproc.arrays import Bools, Floats, Ints, envelope
 from postproc.motion import Limits, Trajectory
 
 # Spans for a change of acceleration, and of velocity, as large as its peak; and the fewest in all.
@@ -27,7 +27,9 @@ def spaced_breaks(
     spans = _PER_ACCELERATION * _changes(accelerations / limits.acceleration)
     spans += _PER_VELOCITY * _changes(velocities / limits.velocity)
     widths = np.clip(np.diff(times) / (spans + 1e-12), finest, max(duration / _FEWEST, finest))
-    return _graded(times, widths, finest / _AT_ENDS)
+    at_ends = [finest / _AT_ENDS]
+    at_times = np.concatenate([at_ends, np.minimum(widths[:-1], widths[1:]), at_ends])
+    return graded(times, at_times, widths, _GROWTH)
 
 
 def too_long(curve: Trajectory, limits: Limits) -> Bools:
@@ -48,25 +50,26 @@ def _changes(samples: Floats) -> Floats:
     return np.abs(np.diff(samples, axis=0)).max(axis=1) / (np.abs(samples).max() + 1e-300)
 
 
-def _graded(times: Floats, widths: Floats, at_ends: float) -> Floats:
-    """Breaks no farther apart than each interval's width, with neighbours of like size."""
-    rise = _GROWTH * times
-    wanted = np.concatenate([[at_ends], np.minimum(widths[:-1], widths[1:]), [at_ends]])
-    wanted = np.minimum(
-        np.minimum.accumulate(wanted - rise) + rise,
-        np.minimum.accumulate((wanted + rise)[::-1])[::-1] - rise,
-    )
+def graded(
+    times: Floats, at_times: Floats, widths: Floats, growth: float, fixed: Ints | None = None
+) -> Floats:
+    """Breaks no farther apart than the width at each time, and that of each interval between.
+
+    A span is wider than its neighbour by at most about the part `growth`. `fixed` are rising
+    indices of inner times that get a break.
+    """
+    wanted = envelope(growth * times, at_times)
     # In each interval the width grows from its start, stays level, then shrinks to its end.
     first, last, lengths = wanted[:-1], wanted[1:], np.diff(times)
-    level = np.minimum(widths, (first + last + _GROWTH * lengths) / 2)
+    level = np.minimum(widths, (first + last + growth * lengths) / 2)
     level = np.maximum(level, np.maximum(first, last))
-    up, down = (level - first) / _GROWTH, (level - last) / _GROWTH
+    up, down = (level - first) / growth, (level - last) / growth
     flat = np.maximum(lengths - up - down, 0)
-    counts = np.array(
-        [np.log(level / first) / _GROWTH, flat / level, np.log(level / last) / _GROWTH]
-    )
+    counts = np.array([np.log(level / first) / growth, flat / level, np.log(level / last) / growth])
     edges = np.concatenate([[0.0], np.cumsum(counts.T)])
-    marks = np.linspace(0, edges[-1], int(np.ceil(edges[-1])) + 1)[1:-1]
+    held = edges[[0, -1] if fixed is None else np.concatenate([[0], 3 * fixed, [-1]])]
+    numbers = np.append(0.0, np.cumsum(np.ceil(np.diff(held))))
+    marks = np.interp(np.arange(1, numbers[-1]), numbers, held)
     part = np.searchsorted(edges, marks) - 1
     interval, phase = np.divmod(part, 3)
     gone, left = marks - edges[part], edges[part + 1] - marks
@@ -74,9 +77,9 @@ def _graded(times: Floats, widths: Floats, at_ends: float) -> Floats:
     breaks = np.choose(
         phase,
         [
-            start + first[interval] * np.expm1(_GROWTH * gone * (phase == 0)) / _GROWTH,
+            start + first[interval] * np.expm1(growth * gone * (phase == 0)) / growth,
             start + up[interval] + gone * level[interval],
-            end - last[interval] * np.expm1(_GROWTH * left * (phase == 2)) / _GROWTH,
+            end - last[interval] * np.expm1(growth * left * (phase == 2)) / growth,
         ],
     )
     return np.concatenate([times[:1], breaks, times[-1:]])

@@ -80,13 +80,16 @@ class Knots:
         count = len(self)
         degree = len(controls) - count
         # Differences from each span's first control point keep high derivatives accurate.
-        local = controls[np.arange(count)[:, None] + np.arange(degree + 1)] - controls[:count, None]
-        coefficients = (self._polynomials[degree].transpose(2, 0, 1) @ local).transpose(1, 0, 2)
+        columns = np.ascontiguousarray(controls.T)
+        local = np.array([columns[:, k : k + count] for k in range(1, degree + 1)])
+        local -= columns[:, :count]
+        coefficients = np.einsum("pks,kcs->pcs", self._polynomials[degree][:, 1:], local)
+        coefficients *= self._inverse_powers[: degree + 1]
+        coefficients[0] += columns[:, :count]
         # Highest power first in memory, which is how SciPy evaluates it.
-        scaled = np.empty(coefficients.shape)[::-1]
-        np.divide(coefficients, np.vander(self.widths, degree + 1, True).T[..., None], out=scaled)
-        scaled[0] += controls[:count]
-        return Trajectory(self.breaks, scaled)
+        return Trajectory(
+            self.breaks, np.ascontiguousarray(coefficients[::-1].swapaxes(1, 2))[::-1]
+        )
 
     def through(self, values: Floats) -> Floats:
         """Control points of the quintic, at rest at both ends, that takes values at the breaks.
@@ -107,6 +110,25 @@ class Knots:
         controls += values[0]
         controls[-RESTING:] = values[-1]
         return controls
+
+    def collocated(self, values: Floats) -> Floats:
+        """Control points of the quintic that is at rest at zero at both ends.
+
+        It takes the (spans - 3, columns) values at the Greville points of its other control points.
+        This stays well conditioned where neighbouring spans differ much.
+        """
+        times, size = self.greville()[RESTING:-RESTING], len(values)
+        columns = self.span_at(times)[:, None] + np.arange(6)
+        band = np.zeros((16, size + 2 * RESTING))
+        band[10 + RESTING + np.arange(size)[:, None] - columns, columns] = self.basis_at(times)
+        controls = np.zeros((size + 2 * RESTING, values.shape[1]))
+        controls[RESTING:-RESTING] = dgbsv(5, 5, band[:, RESTING:-RESTING], values)[2]
+        return controls
+
+    @cached_property
+    def _inverse_powers(self) -> Floats:
+        """(6, 1, spans) of the widths."""
+        return np.ascontiguousarray(np.vander(1 / self.widths, 6, increasing=True).T[:, None])
 
     @cached_property
     def _polynomials(self) -> dict[int, Floats]:

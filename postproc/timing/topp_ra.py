@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from postproc.arrays import Floats
+from postproc.arrays import Floats, envelope
 
 # Objectives over toppra's (u, y), for the backward and the forward pass.
 _MOST_SPEED, _MOST_GAIN = np.array([1e-9, -1.0]), np.array([-1.0, -1e-9])
@@ -29,11 +29,7 @@ def reachable(second: Floats, lengths: Floats, caps: Floats) -> Floats:
     by_acceleration = 2 * second[1].max(axis=1) + 1e-300
     gain = np.minimum(4 * lengths / by_acceleration, np.maximum(caps[:-1], caps[1:]))
     rise = np.concatenate([[0.0], np.cumsum(gain)])
-    reached = np.minimum(
-        np.minimum.accumulate(caps - rise) + rise,
-        np.minimum.accumulate((caps + rise)[::-1])[::-1] - rise,
-    )
-    return np.minimum(caps, reached + 1e-12 * rise[-1])
+    return np.minimum(caps, envelope(rise, caps) + 1e-12 * rise[-1])
 
 
 def time_optimal(second: Floats, lengths: Floats, caps: Floats) -> Floats:

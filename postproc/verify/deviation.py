@@ -16,6 +16,7 @@ from postproc.limits import joint_units
 from postproc.machine import Machine
 from postproc.motion import Motion, Move, Tolerance, Trajectory
 from postproc.motion.extrema import piece_bounds
+from postproc.parallel import mapped
 from postproc.profile import Profile
 from postproc.verify.comparison import compare
 from postproc.verify.coverage import uncovered
@@ -60,12 +61,16 @@ def check_deviation(motion: Motion, profile: Profile, scope: Scope) -> Findings:
 def prove(trajectory: Trajectory, moves: Sequence[Move], profile: Profile) -> Check:
     """Each move against its tolerance."""
     accelerations = piece_bounds(trajectory, 2)
+
+    def measured(move: Move) -> Deviation:
+        tube = Tube(move.track, move.budget.path, profile.with_tool(move.track.tool).machine.chain)
+        return measure(trajectory, accelerations, tube, move.times, move.places)
+
     worst: dict[str, Peak] = {}
-    for move in moves:
-        tolerance, machine = move.budget.path, profile.with_tool(move.track.tool).machine
-        tube = Tube(move.track, tolerance, machine.chain)
-        found = measure(trajectory, accelerations, tube, move.times, move.places)
-        keep_worst(worst, tolerance, machine, found.usage.tolist(), found.when.tolist())
+    for move, found in zip(moves, mapped(measured, moves), strict=True):
+        keep_worst(
+            worst, move.budget.path, profile.machine, found.usage.tolist(), found.when.tolist()
+        )
     method = (
         "distance from the input, passed in order, against the fit's share of the tolerance: "
         "bounded at every instant for joints, sampled and refined for the tool"

@@ -57,12 +57,25 @@ class Tube:
             else:
                 target = self.chain.tool_pose(wanted)
                 position, rotation = target[:, :3, 3], target[:, :3, :3]
-            if tolerance.position is not None:
-                columns.append((pose[:, :3, 3] - position) / tolerance.position)
-            if tolerance.orientation is not None:
-                assert rotation is not None
-                columns.append(self._turn(rotation, pose[:, :3, :3]) / tolerance.orientation)
+            columns += self._tool_errors(pose, position, rotation)
         return np.concatenate(columns, axis=1) if len(columns) > 1 else columns[0]
+
+    def towards(self, joints: Floats, wanted: Floats) -> tuple[Floats, Floats]:
+        """The tool columns against (points, 3, 4) poses, and their `tool_gradient`."""
+        assert self.chain is not None
+        pose, jacobian = self.chain.pose_and_jacobian(joints)
+        rotation = wanted[..., 2] if self._free_roll else wanted[..., :3]
+        errors = self._tool_errors(pose, wanted[..., 3], rotation)
+        return np.concatenate(errors, axis=1), self._gradient(pose, jacobian)
+
+    def _tool_errors(self, pose: Floats, position: Floats, rotation: Floats | None) -> list[Floats]:
+        tolerance, columns = self.tolerance, []
+        if tolerance.position is not None:
+            columns.append((pose[:, :3, 3] - position) / tolerance.position)
+        if tolerance.orientation is not None:
+            assert rotation is not None
+            columns.append(self._turn(rotation, pose[:, :3, :3]) / tolerance.orientation)
+        return columns
 
     def tool_gradient(self, joints: Floats) -> Floats:
         """The tool columns' derivatives by the joints, as (points, 3 or 6, joints)."""
