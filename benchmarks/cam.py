@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.cam_jobs import Moves, as_apt, as_gcode, holes, raster
+from benchmarks.cam_jobs import Moves, as_apt, as_gcode, holes, least_time, raster
 from tests.conftest import DATA
 
 OURS = str(Path(sys.executable).with_name("postproc"))
@@ -92,6 +92,8 @@ def executed(folder: Path, simulator: str, name: str, moves: Moves) -> None:
         seconds.append(np.ptp(np.loadtxt(folder / "run.csv", delimiter=",", skiprows=1)[:, 0]))
     ours, raw = seconds
     print(f"{name}: {ours:.2f} s against {raw:.2f} s of the raw G-code, {ours / raw:.3f} times")
+    least = least_time(moves, 0.01, 500, 2000, 20_000)
+    print(f"  The jerk limit allows no less than {least:.2f} s, {least / raw:.3f} times")
 
 
 def main() -> None:

@@ -71,7 +71,7 @@ def _plan(
         tracks = from_home(job, tracks, profile, options, time)
     tracks = fit_outputs(tracks, profile, target)
     if target is None or target.execution.joins_rapids:
-        tracks = join_in_line(tracks)
+        tracks = join_in_line(tracks, corners=bool(target and target.execution.rounds_rapids))
     motion = time(tracks)
     options.progress("verifying", 0.0)
     found = verify(motion.motion, profile, scope)
@@ -98,4 +98,5 @@ def _time(
 ) -> Plan:
     constraints = share_tolerance(job, tracks, profile, target)
     timed = schedule(job, tracks, profile, constraints, options)
-    return replace(time_outputs(timed, constraints.stops_for), limits=constraints.limits)
+    limits = constraints.line_limits or constraints.limits
+    return replace(time_outputs(timed, constraints.stops_for), limits=limits)

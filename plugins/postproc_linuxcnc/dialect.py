@@ -62,7 +62,9 @@ class LinuxCnc(GCodeDialect[LinuxCncSettings]):
     @cached_property
     def planner(self) -> LinuxCncPlanner:
         model = self.timed_model(LinuxCncPlanner)
-        model.ini_limits = self.ini_limits
+        model.ini_limits, model.period = self.ini_limits, self.settings.servo_period
+        model.rounds_rapids = set(self.coordinates.names) <= set("XYZ")
+        model.rounds_rapids &= bool(self.profile.machine.prismatic.all())
         return model
 
     @cached_property
@@ -117,6 +119,9 @@ class LinuxCnc(GCodeDialect[LinuxCncSettings]):
             if name in "ABC":
                 yield f"[AXIS_{name}] WRAPPED_ROTARY = {int(wrapped)}"
         if self.ini_limits:
+            if (main := np.isin(words.names, ("X", "Y", "Z"))).any():
+                fastest = (self.ini_limits[0] * self.in_mm)[main].max()
+                yield f"[TRAJ] MAX_LINEAR_VELOCITY = {fastest:.6g} or more"
             for name, speed, push in zip(words.names, *(self.ini_limits * self.in_mm), strict=True):
                 values = f"MAX_VELOCITY = {speed:.6g}, MAX_ACCELERATION = {push:.6g}"
                 yield f"[AXIS_{name}] and its joint: {values}"

@@ -7,7 +7,7 @@ look-ahead, so the blocks are made as long as the tolerance allows, and the dura
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from weakref import WeakKeyDictionary
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from postproc import Plan
 from postproc.arrays import Bools, Floats, Ints
-from postproc.motion import ControllerConstraints, Dwell, ResolvedPath
+from postproc.motion import ControllerConstraints, Dwell, Limits, ResolvedPath
 from postproc.program import (
     BlockGrid,
     Blocks,
@@ -30,13 +30,17 @@ from postproc.program import (
 from postproc_linuxcnc.look_ahead import contour_seconds
 from postproc_linuxcnc.planner import (
     FOLLOWED,
-    LAG,
+    KINK,
     LEAST_FEED,
     SPEED_STEP,
     blended_duration,
     feed_lengths,
+    followed_lag,
     followed_limits,
+    smooth_sag,
+    within_look_ahead,
     without_crawl,
+    without_ripple,
 )
 
 # The program's share of the tolerance where longer blocks are faster blocks.
@@ -48,10 +52,13 @@ class LinuxCncPlanner(TimedBlocks):
 
     Attributes:
         ini_limits: each axis's speed and acceleration in the program's units, if they are known.
+        period: of the servo thread, in seconds.
     """
 
-    chord_errors = 4.0
+    # One for the chords, and as much for the arcs that join them at the curve's own radius.
+    chord_errors = 2.0
     ini_limits: tuple[Floats, Floats] | None = None
+    period = 0.001
 
     def look_ahead(self) -> int:
         """Blocks that span the longest braking distance."""
@@ -71,19 +78,24 @@ class LinuxCncPlanner(TimedBlocks):
             return replace(usual, share=_BLENDED_SHARE, chord_errors=2.0)
         if self.ini_limits is None or not self.words.linear or not moving.any():
             return usual
-        speed, acceleration = (values[moving].min() for values in self.ini_limits)
-        limits = followed_limits(self.profile, self.words, moving, speed, FOLLOWED * acceleration)
+        if (key := moving.tobytes()) not in self._held:
+            self._held[key] = self._limits(moving, *self.ini_limits)
+        limits, line_limits = self._held[key]
         note = (
-            "The path is held to the slowest axis's speed and half its acceleration, which is "
-            "what LinuxCNC follows through curves. If the INI file allows more than the profile, "
-            "give dialect.linuxcnc.max_velocity and max_acceleration."
+            "Curves are held to the slowest axis's speed and half its acceleration, which is "
+            "what LinuxCNC follows. If the INI file allows more than the profile, give "
+            "dialect.linuxcnc.max_velocity and max_acceleration."
         )
-        return replace(usual, limits=limits, notes=(note,))
+        return replace(usual, limits=limits, line_limits=line_limits, notes=(note,))
 
     def knots(self, grid: BlockGrid) -> Ints:
         if self.follows(grid.move.track):
-            knots = timed_chords(grid, self.chord_errors, SPEED_STEP)
-            return without_crawl(grid, knots, self.chord_errors)
+            room = grid.free_radius()
+            errors = max(self.chord_errors, room / self._smooth_sag)
+            knots = without_crawl(grid, timed_chords(grid, errors, SPEED_STEP), room / errors)
+            if self.ini_limits is None or not self._main.any():
+                return knots
+            return within_look_ahead(grid, knots, FOLLOWED * self.ini_limits[1][self._main].min())
         return blended_chords(
             grid, lambda knots: self._duration(grid.points(knots), np.diff(grid.times(knots)))
         )
@@ -121,6 +133,41 @@ class LinuxCncPlanner(TimedBlocks):
     def _main(self) -> Bools:
         return np.isin(self.words.names, ("X", "Y", "Z"))
 
+    def _limits(
+        self, moving: Bools, speeds: Floats, pushes: Floats
+    ) -> tuple[Limits, Limits | None]:
+        """For curves, and for straight lines.
+
+        Blocks in line get each axis's own limits, less what their rounding takes as kinks.
+        """
+        words, own = self.words, self.profile.limits
+        own = without_ripple(own, words, moving, pushes[moving].max())
+        held = partial(followed_limits, self.profile.machine, words, moving)
+        curves = held(own, speeds[moving].min(), FOLLOWED * pushes[moving].min())
+        kink = float((2 * words.step / (self.shortest_block * self.period * pushes)).max())
+        if kink >= KINK or not self._main.all():
+            return curves, None
+        own = replace(
+            own,
+            velocity=words.within(own.velocity, speeds),
+            acceleration=words.within(own.acceleration, pushes * (1 - kink)),
+        )
+        return curves, held(own, speeds.max(), np.inf)
+
+    @cached_property
+    def _smooth_sag(self) -> float:
+        """In the program's units."""
+        words, limits = self.words, self.profile.limits
+        if not words.linear or not np.isfinite(limits.jerk).all():
+            return np.inf
+        jerks = np.minimum(words.rates(limits.jerk), limits.tcp_jerk * words.scale)
+        return smooth_sag(float(jerks[self._main].min(initial=np.inf)), float(words.step.max()))
+
+    @cached_property
+    def _held(self) -> dict[bytes, tuple[Limits, Limits | None]]:
+        """By the words that move."""
+        return {}
+
     @cached_property
     def _movers(self) -> WeakKeyDictionary[ResolvedPath, Bools]:
         return WeakKeyDictionary()
@@ -136,9 +183,9 @@ class LinuxCncPlanner(TimedBlocks):
     def _lost(self, runs: list[Blocks]) -> float:
         """Seconds that a move takes beyond its plan."""
         points = np.vstack([runs[0].points[:1], *(run.targets for run in runs)])
-        if self.words.linear and not np.ptp(points[:, ~self._main], axis=0).any():
-            return LAG
         asked = np.concatenate([run.durations for run in runs if run.durations is not None])
+        if self.words.linear and not np.ptp(points[:, ~self._main], axis=0).any():
+            return followed_lag(np.diff(points, axis=0), asked, self.period)
         return self._duration(points, asked) - float(asked.sum())
 
     def _duration(self, points: Floats, asked: Floats) -> float:

@@ -10,9 +10,10 @@ import numpy as np
 
 from postproc.arrays import Floats
 from postproc.program import Contour, tangents
+from postproc_linuxcnc.planner import KINK
 
-# The part of the acceleration that a curve may take, and that a kink may.
-_NORMAL, _KINK = np.sqrt(3) / 2, 0.1
+# The part of the acceleration that a curve may take.
+_NORMAL = np.sqrt(3) / 2
 
 
 def contour_seconds(
@@ -43,7 +44,7 @@ def contour_seconds(
     goals, turns = np.minimum(steady[:-1], steady[1:]), entering[1:] - leaving[:-1]
     sudden = (goals / period + pushes[1:]) * (np.abs(turns) / accelerations).max(axis=1)
     sudden *= np.where(np.isfinite(radii[:-1]) | np.isfinite(radii[1:]), 2, 1)
-    kinked = goals * np.minimum(_KINK / sudden.clip(1e-12), 1)
+    kinked = goals * np.minimum(KINK / sudden.clip(1e-12), 1)
     half = np.arcsin((np.linalg.norm(turns, axis=1) / 2).clip(1e-9, 1 - 1e-9))
     shorter, normals = np.minimum(lengths[:-1], lengths[1:]), np.cross(leaving[:-1], entering[1:])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True).clip(1e-12)
@@ -57,7 +58,7 @@ def contour_seconds(
         rounded**2 / (_NORMAL * push), np.minimum(rounded**2 / push / half, reach / np.tan(half))
     )
     trims = np.pad(arced * radius * np.tan(half), 1)
-    losses = np.pad(np.minimum(sudden, _KINK) * ~arced * (blends[:-1] > 0), 1)
+    losses = np.pad(np.minimum(sudden, KINK) * ~arced * (blends[:-1] > 0), 1)
     along = along * (1 - np.maximum(losses[:-1], losses[1:]))
     # Blocks and the arcs between them, in turn.
     parts = np.zeros((3, 2 * len(lengths) - 1))

@@ -29,6 +29,8 @@ class ControllerConstraints:
 
     Attributes:
         limits: the profile's, less any headroom that the controller needs.
+        line_limits: higher ones that hold along straight lines in joint space, where the
+            controller needs less headroom. None if `limits` hold there too.
         coordinates: the words to which positions are rounded.
         shortest_block: seconds. Moves last whole multiples of it.
         shortest_move: seconds. A shorter move from rest to rest is slowed to last this long.
@@ -43,6 +45,7 @@ class ControllerConstraints:
     """
 
     limits: Limits
+    line_limits: Limits | None = None
     coordinates: Rounding | None = None
     shortest_block: float = 0.0
     shortest_move: float = 0.0

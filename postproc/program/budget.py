@@ -73,14 +73,19 @@ def share_tolerance(
     with blame(f"the dialect {target.name!r} of {type(target).__module__}"):
         _accept_events(job, target)
         needs = [target.needs(track) for track in tracks]
-    limits = _strictest([need.limits for need in needs])
-    if any(need.coordinates for need in needs):
-        held = {name: getattr(limits, name) * part for name, part in _PLANNED.items()}
-        limits = replace(limits, **held)
+    rounded = any(need.coordinates for need in needs)
+    limits, line_limits = _planned([need.limits for need in needs], rounded), None
+    if any(need.line_limits for need in needs):
+        line_limits = _planned([need.line_limits or need.limits for need in needs], rounded)
     shares = [_Share(*pair, profile, limits) for pair in zip(tracks, needs, strict=True)]
     notes = [note for need in needs for note in need.notes] + _widening_notes(shares)
-    if (slowing := min(share.slowing for share in shares)) < 1:
-        limits = replace(limits, acceleration=limits.acceleration * slowing)
+    joints, tool = np.min([share.slowing for share in shares], axis=0).tolist()
+    if (slowing := min(joints, tool)) < 1:
+        limits = replace(
+            limits,
+            acceleration=limits.acceleration * joints,
+            tcp_acceleration=limits.tcp_acceleration * tool,
+        )
         keys = {"shortest_block", "period"} & target.settings_model.model_fields.keys()
         other = "".join(f" or a lower dialect.{target.name}.{key}" for key in sorted(keys)[-1:])
         notes.append(
@@ -96,8 +101,9 @@ def share_tolerance(
         notes.append(f"Left out {keys_shown}: the dialect {target.name} has no use for them.")
     period = max(need.shortest_block for need in needs)
     return ControllerConstraints(
-        budgets=tuple(share.budget(slowing) for share in shares),
+        budgets=tuple(share.budget(joints, tool) for share in shares),
         limits=limits,
+        line_limits=line_limits,
         stops_for=tuple(dict.fromkeys(kind for need in needs for kind in need.stops_for)),
         shortest_block=period,
         shortest_move=max(period, *(need.shortest_move for need in needs)),
@@ -115,6 +121,13 @@ def _accept_events(job: Job, dialect: Dialect[Any]) -> None:
                 raise
 
 
+def _planned(all_limits: Sequence[Limits], rounded: bool) -> Limits:
+    limits = _strictest(all_limits)
+    if not rounded:
+        return limits
+    return replace(limits, **{name: getattr(limits, name) * p for name, p in _PLANNED.items()})
+
+
 def _strictest(all_limits: Sequence[Limits]) -> Limits:
     distinct = list({id(limits): limits for limits in all_limits}.values())
     if len(distinct) == 1:
@@ -124,21 +137,23 @@ def _strictest(all_limits: Sequence[Limits]) -> Limits:
 
 
 class _Share:
-    """One track's tolerance and the program's costs, as arrays by group."""
+    """One track's tolerance and the program's costs, as arrays by group.
+
+    Attributes:
+        by_tool: (groups,) where the limit on the tool's acceleration bounds the chords, before
+            the joints' limits do.
+        slowing: the parts of the joints' and of the tool's acceleration that the chords allow.
+    """
 
     def __init__(
         self, track: ResolvedPath, needs: ControllerConstraints, profile: Profile, limits: Limits
     ) -> None:
-        self.tolerance, self.needs, self.profile, self.slowing = (
-            track.tolerance,
-            needs,
-            profile,
-            1.0,
-        )
+        self.tolerance, self.needs, self.profile = track.tolerance, needs, profile
         self.given = self.total = bounds(track.tolerance, len(profile.joints))
         switches = needs.switch_step and switch_places(track, needs)
         self.share = max(needs.share, SWITCH_SHARE) if switches else needs.share
         self.rounding, self.chords = np.zeros((2, len(self.total)))
+        self.by_tool, self.slowing = np.zeros(len(self.total), bool), [1.0, 1.0]
         self.exact = needs.coordinates is None and not switches
         if needs.coordinates is None:
             return
@@ -149,19 +164,23 @@ class _Share:
         low, high = track.points.min(axis=0) - reach, track.points.max(axis=0) + reach
         halves = halves * np.where((low < limits.lower) | (high > limits.upper), 2, 1)[:, None]
         self.rounding = _MARGIN * worst_effect(chain, points, halves).max(axis=0)
-        bend = np.diag(limits.acceleration * needs.shortest_block**2 / 8 * needs.chord_errors)
-        self.chords = _MARGIN * worst_effect(chain, points, bend).max(axis=0)
+        sag = _MARGIN * needs.shortest_block**2 / 8 * needs.chord_errors
+        self.chords = worst_effect(chain, points, np.diag(limits.acceleration * sag)).max(axis=0)
+        if chain and chain.slides_only and limits.tcp_acceleration * sag < self.chords[-2]:
+            self.chords[-2], self.by_tool[-2] = limits.tcp_acceleration * sag, True
         self.total = np.maximum(self.given, _LEAST * self.rounding)
         for group in np.flatnonzero(self.total > self.given):
             self._refuse_if_chosen(int(group))
         most = _MOST_FOR_CHORDS * (self.total - self.rounding)
-        self.slowing = float(np.min(most / self.chords.clip(1e-30), initial=1))
+        parts = most / self.chords.clip(1e-30)
+        self.slowing = [float(parts[of].min(initial=1)) for of in (~self.by_tool, self.by_tool)]
 
-    def budget(self, slowing: float) -> Budget:
+    def budget(self, joints: float, tool: float) -> Budget:
+        """With these parts of the acceleration limits."""
         if self.exact:
             return Budget(self.tolerance, self.tolerance)
         left = self.total - self.rounding
-        part = np.maximum(self.chords * slowing / left, self.share)
+        part = np.maximum(self.chords * np.where(self.by_tool, tool, joints) / left, self.share)
         return Budget(self._tolerance(self.total), self._tolerance(left * (1 - part)))
 
     def shown(self, group: int, value: float) -> str:

@@ -46,12 +46,14 @@ class ExecutionModel:
 
     Attributes:
         joins_rapids: the timing may run from a rapid into a feed move in line without a rest.
+        rounds_rapids: it may also round a corner between the two, within the tolerance.
 
     Args:
         words_of: the program's words with a given tool mounted, if it is made of `Blocks`.
     """
 
     joins_rapids = True
+    rounds_rapids = False
 
     def __init__(self, profile: Profile, words_of: WordsOf | None = None) -> None:
         self.profile, self._words_of = profile, words_of

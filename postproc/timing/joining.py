@@ -1,6 +1,6 @@
-"""Joins a rapid and a move with a feed that meet in line, so that the machine need not rest.
+"""Joins a rapid and a move with a feed, so that the machine need not rest between them.
 
-The joined segment's feed is infinite on the rapid edges. Corners, events and changes of tool or
+The joined segment's feed is infinite on the rapid edges. Reversals, events and changes of tool or
 tolerance keep their rest.
 """
 
@@ -15,16 +15,20 @@ from numpy.typing import NDArray
 
 from postproc.motion import JointPath, ResolvedPath, Segment, Tolerance, ToolPath
 
-_IN_LINE = cos(radians(10))
+# Cosines of the sharpest turns that are passed.
+IN_LINE, _CORNER = cos(radians(10)), cos(radians(150))
 
 
 def join_in_line(
-    tracks: Sequence[ResolvedPath], *, everywhere: bool = False
+    tracks: Sequence[ResolvedPath], *, corners: bool = False, everywhere: bool = False
 ) -> tuple[ResolvedPath, ...]:
-    """With `everywhere`, corners and moves of one kind are joined too."""
-    runs = [[tracks[0]]]
+    """Where they meet in line, or with `corners` at any turn short of a reversal.
+
+    With `everywhere`, reversals and moves of one kind are joined too.
+    """
+    runs, cosine = [[tracks[0]]], _CORNER if corners else IN_LINE
     for before, after in pairwise(tracks):
-        if _joinable(before, after) and (everywhere or _rapid_meets_feed(before, after)):
+        if _joinable(before, after) and (everywhere or _rapid_meets_feed(before, after, cosine)):
             runs[-1].append(after)
         else:
             runs.append([after])
@@ -45,14 +49,12 @@ def _joinable(before: ResolvedPath, after: ResolvedPath) -> bool:
     return _sizes(before.tolerance) == _sizes(after.tolerance)
 
 
-def _rapid_meets_feed(before: ResolvedPath, after: ResolvedPath) -> bool:
+def _rapid_meets_feed(before: ResolvedPath, after: ResolvedPath, cosine: float) -> bool:
     rapid, fed = (before, after) if before.segment.rapid else (after, before)
     if not rapid.segment.rapid or fed.segment.feeds is None:
         return False
     arriving, leaving = before.points[-1] - before.points[-2], after.points[1] - after.points[0]
-    return bool(
-        arriving @ leaving > _IN_LINE * np.sqrt((arriving @ arriving) * (leaving @ leaving))
-    )
+    return bool(arriving @ leaving > cosine * np.sqrt((arriving @ arriving) * (leaving @ leaving)))
 
 
 def _sizes(tolerance: Tolerance) -> tuple[object, ...]:

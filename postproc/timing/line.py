@@ -5,16 +5,17 @@ S-curve starts before the last one ends, by as much as the tolerance allows: ble
 Lengths are in tolerances along the reference.
 """
 
-from math import cbrt, comb
+from math import cbrt
 from typing import NamedTuple
 
 import numpy as np
 
 from postproc.arrays import Floats
-from postproc.limits import JointLimit, JointStates, RateLimit, TorqueLimit
+from postproc.limits import JointLimit, JointStates, RateLimit, TorqueLimit, rate_limits_of
 from postproc.limits.limit import SAMPLED_MARGIN
-from postproc.motion import Trajectory
+from postproc.motion import Limits, Trajectory
 from postproc.timing.input_speed import SAMPLED
+from postproc.timing.overlap import CUT, SQUARE, shifted
 from postproc.timing.reference import ReferencePath, TimedPath
 from postproc.timing.s_curve import Ramps, junction_speeds, s_curve
 from postproc.timing.steps import Steps
@@ -26,12 +27,8 @@ _EVEN = 1.003
 _PROBES = np.linspace(0, 1, 9)[:, None]
 # Tolerances by which a node's path parameter may be off, when it is interpolated in time.
 _NODE_ERROR = 0.25
-# A square corner's greatest cosine, and the part of the tolerance by which it is cut.
-_SQUARE, _CUT = 0.5, 0.95
 # The optimiser does better where an overlap lasts more seconds, or all are more of a move's time.
 _LONGEST_OVERLAP, _MOST_OVERLAP = 0.035, 0.06
-_BINOMIALS = np.array([[comb(k, i) for k in range(6)] for i in range(6)], float)
-_POWERS = np.maximum(np.arange(6) - np.arange(6)[:, None], 0)
 
 
 class _Line(NamedTuple):
@@ -41,8 +38,11 @@ class _Line(NamedTuple):
     direction: Floats
 
 
-def time_lines(reference: ReferencePath) -> TimedPath | None:
-    """None if the path is not of such lines, or if S-curves would not be fastest along them."""
+def time_lines(reference: ReferencePath, line_limits: Limits | None = None) -> TimedPath | None:
+    """None if the path is not of such lines, or if S-curves would not be fastest along them.
+
+    `line_limits` take the place of the reference's, but for the overlaps.
+    """
     corners = np.arange(len(reference.points))
     if reference.one_way:
         corners = corners[[0, -1]]
@@ -51,10 +51,12 @@ def time_lines(reference: ReferencePath) -> TimedPath | None:
     if reference.speed_caps:
         return None
     # Limits that are the same all along a line shape its S-curve. The others are checked after.
-    even = [limit for limit in reference.rate_limits if _is_even(limit, reference)]
+    even = along = even_limits(reference)
+    if line_limits:
+        along = even_limits(reference, line_limits)
     lines = []
     for first, last in zip(corners.tolist(), corners[1:].tolist(), strict=False):
-        if (line := _line(reference, even, first, last)) is None:
+        if (line := _line(reference, along, first, last)) is None:
             return None
         lines.append(line)
     overlaps = [_overlap(reference, even, lines[i - 1], lines[i], i) for i in range(1, len(lines))]
@@ -75,6 +77,12 @@ def time_lines(reference: ReferencePath) -> TimedPath | None:
     return found if exact or reference.deviation(found).usage.max() < 1 else None
 
 
+def even_limits(reference: ReferencePath, limits: Limits | None = None) -> list[RateLimit]:
+    """Those of the limits, or of the reference's own, that are the same all along a line."""
+    every = rate_limits_of(reference.machine, limits) if limits else reference.rate_limits
+    return [limit for limit in every if _is_even(limit, reference)]
+
+
 def _is_even(limit: RateLimit, reference: ReferencePath) -> bool:
     if isinstance(limit, JointLimit):
         return True
@@ -84,7 +92,7 @@ def _is_even(limit: RateLimit, reference: ReferencePath) -> bool:
 def _all_square(reference: ReferencePath) -> bool:
     edges = np.diff(reference.points, axis=0) * reference.scale
     edges /= np.diff(reference.lengths)[:, None]
-    return bool((np.abs(np.einsum("ej,ej->e", edges[:-1], edges[1:])) <= _SQUARE).all())
+    return bool((np.abs(np.einsum("ej,ej->e", edges[:-1], edges[1:])) <= SQUARE).all())
 
 
 def _line(reference: ReferencePath, even: list[RateLimit], first: int, last: int) -> _Line | None:
@@ -143,27 +151,28 @@ def _overlap(
         return np.inf
     # In the middle of an overlap T, each is jerk · (T/2)³/6 from the corner.
     miss = reference.tube.usage(reference.tube.change(point, starting - ending))
-    allowed = _CUT * np.min(reference.narrowing(reference.parameters[corner : corner + 1]))
+    allowed = CUT * np.min(reference.narrowing(reference.parameters[corner : corner + 1]))
     brief = max(before.law.duration - before.law.breaks[-2], after.law.breaks[1])
     steady = min(before.law.duration - before.law.breaks[-3], after.law.breaks[2])
     overlap = 2 * cbrt(6 * allowed / miss[0]) + brief / 2
-    if overlap > steady - brief:
+    both = np.vstack([ending, starting])
+    pushes = JointStates([point.repeat(2, 0), both, both * overlap])
+    if overlap > steady - brief or _usage(even, pushes, 2) > 1:
         return np.inf
     return overlap if overlap > 3 * brief else 0.0
 
 
 def _superposed(origins: Floats, lines: list[_Line], starts: Floats) -> Trajectory:
     """The sum of the lines' displacements, each from its start time."""
-    shifted = [start + line.law.breaks for line, start in zip(lines, starts, strict=True)]
-    breaks = np.unique(np.concatenate(shifted))
+    placed = [start + line.law.breaks for line, start in zip(lines, starts, strict=True)]
+    breaks = np.unique(np.concatenate(placed))
     coefficients = np.zeros((6, len(breaks) - 1, origins.shape[1]))
     done = 0
-    for origin, (law, direction), own in zip(origins, lines, shifted, strict=True):
+    for origin, (law, direction), own in zip(origins, lines, placed, strict=True):
         first, last = np.searchsorted(breaks, own[[0, -1]])
         piece = np.searchsorted(own, breaks[first:last], "right") - 1
-        taylor = _BINOMIALS * (breaks[first:last] - own[piece])[:, None, None] ** _POWERS
-        terms = np.einsum("pik,kp->ip", taylor, law.coefficients[:, piece, 0])
-        coefficients[:, first:last] += terms[..., None] * direction
+        terms = shifted(law.coefficients[:, piece], breaks[first:last] - own[piece])
+        coefficients[:, first:last] += terms * direction
         coefficients[0, done:last] += origin
         done = last
     return Trajectory(breaks, coefficients)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from postproc.arrays import Floats
 from postproc.motion import Trajectory
 
 # The third average lasts so many seconds, or this part of a short move. No piece is shorter,
@@ -64,6 +65,18 @@ class Ramps(NamedTuple):
                 v += h * (a + h * (j / 2 + h * snap / 6))
                 a += h * (j + h * snap / 2)
         return found
+
+
+def least_times(lengths: Floats, speeds: Floats, accelerations: Floats, jerks: Floats) -> Floats:
+    """Seconds from rest to rest over each length, with steps in jerk. All have one shape."""
+    full = accelerations**2 / jerks
+    peaks = np.minimum(
+        np.cbrt(lengths**2 * jerks / 4),
+        np.maximum((np.sqrt(full**2 + 4 * accelerations * lengths) - full) / 2, full),
+    )
+    peaks = np.minimum(peaks, speeds).clip(1e-300)
+    ramps = np.where(peaks > full, (peaks + full) / accelerations, 2 * np.sqrt(peaks / jerks))
+    return lengths / peaks + ramps
 
 
 def junction_speeds(lengths: Sequence[float], tops: Sequence[float], ramps: Ramps) -> list[float]:

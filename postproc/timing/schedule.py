@@ -30,8 +30,8 @@ from postproc.parallel import in_worker, mapped
 from postproc.profile import Profile
 from postproc.result import Plan
 from postproc.timing.at_feed import time_at_feed
-from postproc.timing.line import time_lines
 from postproc.timing.optimise import optimise
+from postproc.timing.parts import time_in_parts
 from postproc.timing.reference import ReferencePath, TimedPath
 from postproc.timing.statics import check_holding
 from postproc.verify import Tube
@@ -193,7 +193,7 @@ def _moves(
     )
     if not reference or not np.ptp(reference.points, axis=0).any():
         yield Trajectory.still(tube.joints(ends)[0]), np.zeros(2), ends
-    elif found := time_lines(reference) or optimiser(reference, advance):
+    elif found := time_in_parts(reference, constraints.line_limits, optimiser, advance):
         low, high = (bisect(segment.events, end, key=lambda event: event.place) for end in between)
         passed = np.array([event.place for event in segment.events[low:high]])
         found = reference.with_nodes(found, reference.parameters_at(passed))

@@ -146,9 +146,11 @@ def _dips(move: _Speeds, held: float) -> Iterator[slice]:
 
 
 def _ramps(times: Floats, speeds: Floats, feeds: Floats, slow: Bools, held: float) -> Bools:
-    """The samples on which the tool speeds up from rest, or from a lower feed."""
+    """The samples on which the tool speeds up from rest, a rapid or a lower feed."""
     ramps = np.zeros(len(times), bool)
-    starts = np.flatnonzero(slow & (feeds > np.append(0.0, feeds[:-1])))
+    # A rapid may all but stop at the corner where it meets a feed.
+    before = np.append(0.0, np.nan_to_num(feeds[:-1], posinf=0))
+    starts = np.flatnonzero(slow & (feeds > before))
     reached = np.append(np.flatnonzero(~slow), len(times))
     for first in starts.tolist():
         if ramps[first]:
@@ -170,6 +172,6 @@ def _ramps(times: Floats, speeds: Floats, feeds: Floats, slow: Bools, held: floa
             level = 0.99 * later[steady.argmax()]
             end = min(end, first + int(np.searchsorted(top, level)))
         # Below the feed that it comes from, the tool has slowed for another cause.
-        floor = held * feeds[first - 1] if first else 0.0
+        floor = held * before[first]
         ramps[first:end] |= speeds[first:end] >= floor
     return ramps
