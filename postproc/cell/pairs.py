@@ -160,12 +160,14 @@ class PairSet:
         centres = frames.swapaxes(2, 3).reshape(count * samples * 4, -1) @ self._placing
         boxes = self._framing @ inverse(frames).reshape(count * samples, -1, 4)
         # Single precision is twice as fast, and its rounding is taken off below.
-        local = (boxes @ centres.reshape(count * samples, 4, -1)).astype(np.float32)
+        rounding = 1e-4 + 2e-6 * np.abs(centres).max()
+        centres = centres.astype(np.float32).reshape(count * samples, 4, -1)
+        local = boxes.astype(np.float32) @ centres
         local = local.reshape(count, samples, *self._half_sides.shape[:2], -1)
         outside = np.maximum(local.min(axis=1), -local.max(axis=1))
         outside -= self._half_sides
         np.maximum(outside, 0, out=outside)
         outside *= outside
-        apart = np.sqrt(outside.sum(axis=1)) - (self._radii + 1e-4)
+        apart = np.sqrt(outside.sum(axis=1)) - (self._radii + rounding)
         bounds = np.minimum.reduceat(apart, self._starts, axis=2)[:, self._rows, self._columns]
         return np.where(bounds > 0, bounds, -np.inf)

@@ -14,7 +14,7 @@ from postproc.timing.retime import retime
 from postproc.timing.rounding import rounded
 
 # The most that the look-ahead and the result may take over the feed's own time.
-_LOOK_AHEAD, _NEAR_FEED = 1.1, 1.05
+_LOOK_AHEAD, _NEAR_FEED = 1.14, 1.08
 # The most that finishing may add.
 _WELL_FINISHED = 1.004
 # The part of the duration to which the time scaling is solved.

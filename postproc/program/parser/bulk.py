@@ -9,7 +9,7 @@ import numpy as np
 from postproc.arrays import Floats, Ints
 
 # Below this many lines, the arrays cost more than they save. The most bounds their memory.
-FEWEST_LINES, _MOST_LINES = 16, 50_000
+FEWEST_LINES, _MOST_LINES = 8, 50_000
 CIRCLE_WORDS = "IJKR"
 _COMMENT = re.compile(rb";[^\n]*")
 _ONLY_NUMBERS = bytes(c if chr(c) in "0123456789.-+" else 32 for c in range(256))
