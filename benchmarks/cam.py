@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,6 +29,7 @@ TO_SINUMERIK = ["-p", "kr210.toml", "-d", "sinumerik", "-o", "a.mpf", "--toleran
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
     cycle: float
 
@@ -38,8 +40,11 @@ def write(path: Path, lines: Iterable[str]) -> str:
 
 
 def convert(command: str, folder: Path, source: str, options: list[str]) -> Run:
-    """CPU time and peak memory of the process. The cycle time is read from its summary."""
-    arguments = [command, "convert", source, *options]
+    """Elapsed time, CPU time of all processes, and peak memory of the largest.
+
+    The cycle time is read from the summary.
+    """
+    arguments, start = [command, "convert", source, *options], time.perf_counter()
     with subprocess.Popen(arguments, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
         summary = process.stdout.read()
@@ -47,7 +52,9 @@ def convert(command: str, folder: Path, source: str, options: list[str]) -> Run:
     if status:
         raise SystemExit(f"{shlex.join(arguments)} failed:\n{summary}")
     cycle = float(summary.split("Cycle time")[1].split()[0])
-    return Run(used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3, cycle)
+    return Run(
+        time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1e3, cycle
+    )
 
 
 def side_by_side(folder: Path, other: str, data: Path, chosen: list[str]) -> None:
@@ -60,7 +67,8 @@ def side_by_side(folder: Path, other: str, data: Path, chosen: list[str]) -> Non
         ours, theirs = (convert(command, folder, *jobs[name]) for command in (OURS, other))
         print(
             f"{name}: {ours.seconds:.1f} s against {theirs.seconds:.1f} s, "
-            f"{theirs.seconds / ours.seconds:.2f} times as fast; "
+            f"{theirs.seconds / ours.seconds:.2f} times as fast, or "
+            f"{theirs.cpu_seconds / ours.cpu_seconds:.2f} by CPU time; "
             f"cycle {ours.cycle:g} s against {theirs.cycle:g} s"
         )
 
