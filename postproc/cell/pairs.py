@@ -161,8 +161,7 @@ class PairSet:
         boxes = self._framing @ inverse(frames).reshape(count * samples, -1, 4)
         # Single precision is twice as fast, and its rounding is taken off below.
         rounding = 1e-4 + 2e-6 * np.abs(centres).max()
-        centres = centres.astype(np.float32).reshape(count * samples, 4, -1)
-        local = boxes.astype(np.float32) @ centres
+        local = boxes.astype(np.float32) @ centres.astype(np.float32).reshape(len(boxes), 4, -1)
         local = local.reshape(count, samples, *self._half_sides.shape[:2], -1)
         outside = np.maximum(local.min(axis=1), -local.max(axis=1))
         outside -= self._half_sides

@@ -10,7 +10,7 @@ from postproc.limits import TorqueLimit, rate_limits_of
 from postproc.timing.finish import finish
 from postproc.timing.look_ahead import Edges
 from postproc.timing.reference import ReferencePath, TimedPath
-from postproc.timing.retime import retime
+from postproc.timing.refinement import retimed
 from postproc.timing.rounding import rounded
 
 # The most that the look-ahead and the result may take over the feed's own time.
@@ -33,7 +33,7 @@ def time_at_feed(reference: ReferencePath) -> TimedPath | None:
     held = replace(given, acceleration=_ACCELERATION * given.acceleration, jerk=_JERK * given.jerk)
     # Torque seldom binds at a feed. Where it does, finishing keeps it at a cost that shows below.
     limits = [x for x in rate_limits_of(reference.machine, held) if type(x) is not TorqueLimit]
-    scaling = retime(iterate, gap=_GAP, limits=limits).without_caches()
+    scaling = retimed(iterate, _GAP, limits).without_caches()
     found = finish(scaling, pieces=1)
     if found.curve.duration > min(
         _WELL_FINISHED * scaling.duration, _NEAR_FEED * edges.cruise_time

@@ -20,8 +20,8 @@ _TIGHT_FILL, _LOOSE_FILL = 0.94, 0.66
 _OWN_ACCELERATION, _OWN_JERK = 0.5, 0.9
 # A ramp builds up its acceleration in so many spans, and adds the speed of so many to a cut.
 _BUILD_UP, _LEAD = 1.5, 0.3
-# Parts of the speed by which the top speed must change to need a ramp: at a corner, and in line.
-_STEP_AT_CORNER, _STEP_IN_LINE = 0.3, 0.01
+# A corner at which the top speed changes by this part has a ramp beside it.
+_STEP = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,15 +49,12 @@ class Corners:
         widths = np.minimum(widths, np.sqrt(apart * np.maximum(widths - apart / 3, apart / 3)))
         by_acceleration, by_jerk = edges.corner_usage * speeds
         tight = np.maximum(_ACCELERATION * by_acceleration, np.sqrt(_JERK * by_jerk)) > 0.9 * widths
-        tight |= (steps > _STEP_AT_CORNER * speeds) & (cuts * speeds > 1)
-        in_line = steps > np.maximum(
-            _STEP_IN_LINE * speeds, 10 * edges.bends.max(axis=1) * (speeds + steps)
-        )
+        tight |= (steps > _STEP * speeds) & (cuts * speeds > 1)
         at = np.flatnonzero(tight)
         widths[at], speeds[at] = _balanced(edges, at, cuts[at], widths[at])
-        # A change of speed in line cuts nothing, but takes as long as its spans.
+        # A start, a stop or a change of feed cuts nothing, but takes as long as its spans.
         quick = np.minimum(np.sqrt(tops * edges.usage[2]), edges.usage[2] / edges.usage[1])
-        widths[in_line] = np.minimum(widths, np.minimum(quick[:-1], quick[1:]))[in_line]
+        widths = np.where(edges.feed_changes, np.min([widths, quick[:-1], quick[1:]], 0), widths)
         return cls(
             np.concatenate([quick[:1], widths, quick[-1:]]),
             np.concatenate([[0.0], speeds, [0.0]]),

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from postproc.arrays import Floats, envelope
+from postproc.arrays import Bools, Floats, envelope
 from postproc.limits import JointStates, TorqueLimit
 from postproc.timing.reference import ReferencePath
 
@@ -29,6 +29,7 @@ class Edges:
         corner_usage: (2, points - 2) the same for acceleration and jerk along a corner's change of
             direction, times the size of that change.
         bends: (points - 2, groups) that size, by the tube's groups.
+        feed_changes: (points - 2,).
     """
 
     parameters: Floats
@@ -38,6 +39,7 @@ class Edges:
     usage: Floats
     corner_usage: Floats
     bends: Floats
+    feed_changes: Bools
 
     @classmethod
     def of(cls, reference: ReferencePath) -> Self | None:
@@ -71,6 +73,7 @@ class Edges:
             ),
             corner_usage=_usage_from_rest(reference, joints[1:-1], np.diff(rates, axis=0)),
             bends=tube.lengths(np.diff(changes / sizes[:, None], axis=0)),
+            feed_changes=feeds[:-1] != feeds[1:],
         )
 
     @property

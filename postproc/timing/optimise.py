@@ -16,6 +16,7 @@ from postproc.timing.fit import fit, repair
 from postproc.timing.iterate import INSIDE, SplineIterate
 from postproc.timing.matching import matched
 from postproc.timing.reference import ReferencePath, TimedPath
+from postproc.timing.refinement import retimed
 from postproc.timing.retime import retime
 from postproc.timing.scaling import TimeScaling
 from postproc.timing.seed import seed
@@ -36,8 +37,6 @@ _ROUGH, _FINE = 0.08, 5e-3
 _AT_FEED = 1.5e-3
 # A move within this factor of the time that its feed demands gets one pass, which is solved finely.
 _CRUISING, _FINEST = 1.005, 3e-4
-# The most seconds that a span with a jump in speed takes.
-_JUMP_SPAN = 0.05
 
 
 def optimise(reference: ReferencePath, advance: Callable[[float], None]) -> TimedPath | None:
@@ -72,6 +71,9 @@ def _alternated(reference: ReferencePath, advance: Callable[[float], None]) -> T
     knots, scaling, duration = first_knots(reference, first), None, first.times[-1]
     good_enough = 0.0 if reference.timed else _CRUISING * first.cruise_time
     jumps = reference.input_speed is not None and len(reference.input_speed.jumps) > 0
+    # What a rough solution loses at each end is not all won back, so it loses less than the limits.
+    excess = 1.0 if reference.timed else duration / first.cruise_time - 1
+    rough = float(np.clip(excess / 2, _FINEST, _ROUGH))
     for done in range(_EARLY_PASSES):
         advance(0.1 + 0.15 * done)
         if not done and duration < good_enough:
@@ -79,7 +81,7 @@ def _alternated(reference: ReferencePath, advance: Callable[[float], None]) -> T
             if scaling.duration < good_enough:
                 return scaling
         else:
-            scaling = _improved(coarse_path, source, knots, scaling, _EARLY_INSIDE, _ROUGH)
+            scaling = _improved(coarse_path, source, knots, scaling, _EARLY_INSIDE, rough)
         swings = too_long(scaling.refit(scaling.knots).curve, reference.limits)
         split = np.append(scaling.iterate.spans_beyond(_LOOSE), np.flatnonzero(swings))
         knots = scaling.knots.halved(split)
@@ -89,7 +91,7 @@ def _alternated(reference: ReferencePath, advance: Callable[[float], None]) -> T
         if change < _LEAST_CHANGE and not jumps:
             break
     advance(0.55)
-    gap = _AT_FEED if reference.feed_limit else _FINE
+    gap = min(_AT_FEED if reference.feed_limit else _FINE, max(rough / 8, _FINEST))
     return _improved(reference, source, knots, scaling, INSIDE, gap)
 
 
@@ -103,7 +105,7 @@ def _improved(
 ) -> TimeScaling:
     """One pass: smooth the source's curve to within `level` tolerances, and re-time it."""
     iterate = _repaired(_fitted(reference, source, knots, last), level)
-    return retime(_refined_at_jumps(iterate), gap=gap)
+    return retimed(iterate, gap)
 
 
 def _fitted(
@@ -141,21 +143,6 @@ def _repaired(iterate: SplineIterate, level: float, probes: Floats | None = None
         if not len(outside := iterate.spans_beyond(level)):
             break
         iterate = repair(iterate, outside)
-    return iterate
-
-
-def _refined_at_jumps(iterate: SplineIterate) -> SplineIterate:
-    """With `keep`, a span with a jump in speed runs at the lower one, so it must be short."""
-    if (given := iterate.reference.input_speed) is None or not len(given.jumps):
-        return iterate
-    for _ in range(_MOST_HALVINGS):
-        lengths = iterate.progress(iterate.knots.breaks)
-        spans = np.searchsorted(lengths[1:-1], given.jumps)
-        travel = iterate.speeds(iterate.knots.middles[spans]) * iterate.knots.widths[spans]
-        long = travel > given.slow_sides * _JUMP_SPAN
-        if not long.any():
-            break
-        iterate = iterate.halved(spans[long])
     return iterate
 
 

@@ -50,14 +50,14 @@ def retime(iterate: SplineIterate, *, gap: float, limits: Sequence[RateLimit] = 
     """
     spans, limits = len(iterate.knots), limits or iterate.reference.rate_limits
     controls, duals = np.ones(spans + 4), np.zeros((2, spans, iterate.controls.shape[1] + 1))
-    parts = windows(spans, 4)
+    parts, usage = windows(spans, 4), np.zeros((2, spans))
     for _ in range(_MOST_SOLVES):
-        around, controls = controls, _solved(iterate, limits, controls, parts, gap, duals)
+        around, controls = controls, _solved(iterate, limits, controls, parts, gap, duals, usage)
         far = np.flatnonzero((controls <= _FAR[0] * around) | (controls >= _FAR[1] * around))
         if not len(far):
             break
         parts = windows_at(far.clip(max=spans - 1), spans, 4)
-    return TimeScaling(iterate, iterate.knots, controls, duals)
+    return TimeScaling(iterate, iterate.knots, controls, duals, usage)
 
 
 def _solved(
@@ -67,8 +67,9 @@ def _solved(
     parts: Iterable[Window],
     gap: float,
     duals: Floats,
+    usage: Floats,
 ) -> Floats:
-    """The control points, with tangents at `around`. Fills in `duals` for the parts."""
+    """The control points, with tangents at `around`. Fills in `duals` and `usage` for the parts."""
     knots, joints = iterate.knots, iterate.controls.shape[1]
     padded = knots.padded(4)
     tied = np.clip(np.arange(len(around)), _TIED, len(around) - 1 - _TIED)
@@ -83,6 +84,7 @@ def _solved(
         problem = _WindowProblem(constraints, window.support, basis, around[own])
         controls[own], by_row = problem.solve(controls[own], shares[own], window.free, gap)
         duals[:, spans] = problem.by_joint(by_row, joints) / knots.widths[spans, None]
+        usage[:, spans] = problem.usage
     return controls[tied]
 
 
@@ -127,7 +129,8 @@ def _input_pace(
 class _WindowProblem:
     """The convex program of some spans: two rows a span for each column of the constraints.
 
-    Most rows are far from binding, so only the `active` ones are built and solved for.
+    Most rows are far from binding, so only the `active` ones are built and solved for. Solving
+    sets `usage`, as in `TimeScaling`.
     """
 
     def __init__(
@@ -202,6 +205,10 @@ class _WindowProblem:
             if (slack[~self.active] > -max(_MISSED, _MISSED_BY_GAP * gap)).all():
                 break
             self.active |= slack < 0.3
+        self.usage = (
+            np.sqrt(np.abs(1 - slack[..., 0]).min(axis=1)),
+            1 - slack[..., 1:].min(axis=(1, 2)),
+        )
         return controls, duals
 
     def by_joint(self, duals: Floats, joints: int) -> Floats:

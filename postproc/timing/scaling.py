@@ -20,12 +20,15 @@ class TimeScaling:
     Attributes:
         duals: (2, spans, joints + 1) Lagrange multipliers of the second and third order limits,
             as parts of each span's time: each joint's own, then those of torque and the tool.
+        usage: (2, spans) the least part that each span uses of its bound on speed, and the most
+            of any other limit.
     """
 
     iterate: SplineIterate
     knots: Knots
     controls: Floats
     duals: Floats | None = None
+    usage: Floats | None = None
 
     @cached_property
     def breaks(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import postproc
-from postproc.motion import Dwell, Segment, ToolPath, hermite
+from postproc.motion import Dwell, Segment, ToolPath, Trajectory, hermite
 from postproc.verify import Scope, verify
 from tests.report.rigs import flat, run
 
@@ -158,3 +158,17 @@ def test_a_ramp_to_a_higher_feed_that_stalls_is_a_dip():
     shape = {"stops": (0, 0.044, 0.4), "feeds": (0.0401, 0.1)}
     times, speeds = [0, 0.2, 1.2, 1.4, 3.8, 4], [0, 0.04, 0.04, 0.07, 0.07, 0]
     assert "to 69." in with_speeds(times, speeds, **shape).detail
+
+
+def test_a_peak_between_samples_is_found_beside_a_faster_move():
+    """On the one piece of the slow move, the speed is a parabola that tops 2/7 of the way along."""
+    plan = postproc.plan(line([0, 0.2, 0.4], [0.1, 0.4]), GANTRY)
+    [move] = plan.moves
+    top, at = 0.10005, 2 / 7 * 0.1
+    slow = [0, top - 20 * at**2, 20 * at, -20 / 3, 0, 0]
+    powers = np.transpose([slow, [0.3, 0.39, 0, 0, 0, 0]])[..., None] * [1, 0, 0]
+    curve = Trajectory(np.array([0, 0.1, 0.2]), powers)
+    move = replace(move, times=np.array([0, 0.09, 0.2]), places=np.array([0, 1, 2.0]))
+    motion = replace(plan.motion, trajectory=curve, moves=(move,))
+    check = verify(motion, GANTRY, Scope(only=("feed",))).check("feed")
+    assert (check.status, check.worst.value) == ("fail", pytest.approx(top))
