@@ -69,8 +69,7 @@ def with_other_topics(job: Job, bag: Bag, path_topic: str) -> Job:
         return job
     asked = [t for t in others if not is_ignored(t, bag.request) and _holds_commands(bag, t)]
     names = asked + [topic for topic in others if topic not in asked]
-    shown = [*names[:12], f"{len(names) - 12} more"] if names[13:] else names
-    repair = f"Left out {counted(len(names), 'other topic')}: {joined(shown)}."
+    repair = f"Left out {counted(len(names), 'other topic')}: {joined(names, most=12)}."
     job = replace(job, repairs=(*job.repairs, "".join(filter(str.isprintable, repair))))
     if not asked:
         return job

@@ -89,8 +89,7 @@ class Batch:
         tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in reversed(verdicts))
         click.echo("\n" + line(counted(len(outcomes), "input"), tally))
         if self.skipped:
-            more = [f"{len(self.skipped) - _NAMED} more"] * (len(self.skipped) > _NAMED)
-            names = wording.listing([*map(str, self.skipped[:_NAMED]), *more])
+            names = wording.joined(self.skipped, most=_NAMED)
             click.echo(line("Skipped", f"{names}: No reader takes this kind of file."))
         if len({wording.seconds(each.jerk_window) for each in outcomes if each.jerk_window}) > 1:
             click.echo(

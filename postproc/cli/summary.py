@@ -7,7 +7,7 @@ import click
 
 from postproc.cli.layout import MARGIN, paragraph
 from postproc.report import Outcome, Report, narrative, wording
-from postproc.report.wording import label, listing, printable
+from postproc.report.wording import joined, label, printable
 from postproc.verify import Check
 
 COLOURS = {"pass": "green", "fail": "red", "error": "red", "warn": "yellow", "undecided": "yellow"}
@@ -74,10 +74,10 @@ def _section(items: Mapping[str, Sequence[str]]) -> list[str]:
 
 def _unchecked(report: Report) -> list[str]:
     if report.only:
-        return [f"Everything but {listing([label(name) for name in report.only])}."]
+        return [f"Everything but {joined([label(name) for name in report.only])}."]
     plain = [c for c in report.checks if c.status == "not_checked" and c.name in _SELF_EVIDENT]
     explained = narrative.reasons((c for c in report.checks if c not in plain), "not_checked")
-    names = listing([label(check.name) for check in plain])
+    names = joined([label(check.name) for check in plain])
     return [names and f"{names}: Not defined for this kind of input.", *explained]
 
 
@@ -106,7 +106,7 @@ def _table(report: Report) -> list[str]:
     lines = [_folded(text, row[-1]) for text, row in zip(lines, rows, strict=True)]
     lines[0] = click.style(click.unstyle(lines[0]), dim=True)
     others = [label(c.name) for c in checks if c.status == "pass" and not _row(report, c)]
-    return lines + _section({"Also passed": [listing(others)]})
+    return lines + _section({"Also passed": [joined(others)]})
 
 
 def _folded(row: str, subject: str) -> str:

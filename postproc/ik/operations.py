@@ -20,11 +20,13 @@ class Operation:
     Attributes:
         tool: its number, if the job names one.
         change: the `ToolChange` before the operation, and the events that follow it on the spot.
+        unwinds_above: a positioner turns back before it, below this height along gravity.
     """
 
     tool: int | None
     segments: tuple[Segment, ...]
     change: tuple[Event, ...] = ()
+    unwinds_above: float | None = None
 
 
 def split_operations(job: Job) -> list[Operation]:
@@ -40,19 +42,19 @@ def split_operations(job: Job) -> list[Operation]:
                 raise InputError("the tool changes within a move", place=place, remedy=remedy)
             at = int(event.place)
             segments.append(section(segment, 0, at, before))
-            done.append(Operation(tool, _without_idle(segments), change))
+            done.append(Operation(tool, without_idle(segments), change))
             count = next((i for i, e in enumerate(after) if _ends_change(e, at)), len(after))
             tool, change, segments = event.tool, (event, *after[:count]), []
             segment = section(segment, at, len(segment.reference) - 1, after[count:])
         segments.append(segment)
-    return [*done, Operation(tool, _without_idle(segments) if done else tuple(segments), change)]
+    return [*done, Operation(tool, without_idle(segments) if done else tuple(segments), change)]
 
 
 def _ends_change(event: Event, place: float) -> bool:
     return event.place > place or isinstance(event, ToolChange)
 
 
-def _without_idle(segments: Sequence[Segment]) -> tuple[Segment, ...]:
+def without_idle(segments: Sequence[Segment]) -> tuple[Segment, ...]:
     """Cutting leaves segments of one waypoint. Those without events go, unless nothing is left."""
     return tuple(s for s in segments if len(s.reference) > 1 or s.events) or (segments[0],)
 

@@ -9,7 +9,7 @@ import numpy as np
 from postproc.arrays import Floats
 from postproc.errors import InputError, ProfileError
 from postproc.machine import Machine
-from postproc.motion import Job, ToolPath
+from postproc.motion import Job, Segment, ToolPath
 from postproc.profile import Profile
 
 # Tool axes that are this near to opposite, in radians, leave open which way the tool turns.
@@ -66,9 +66,13 @@ def placed(job: Job, profile: Profile) -> Job:
             remedy="Give all of them quaternions, or all of them tool axes.",
         )
     _refuse_half_turns(job, paths)
-    moved = (path.moved(profile.machine.work_frame) for path in paths)
-    segments = (replace(s, reference=path) for s, path in zip(job.segments, moved, strict=True))
-    return replace(job, segments=tuple(segments))
+    return replace(job, segments=moved(job.segments, profile.machine.work_frame))
+
+
+def moved(segments: Sequence[Segment], frame: Floats) -> tuple[Segment, ...]:
+    """Segments of poses, whose own frame lies at a (4, 4) transform."""
+    paths = (s.reference.moved(frame) for s in segments if isinstance(s.reference, ToolPath))
+    return tuple(replace(s, reference=path) for s, path in zip(segments, paths, strict=True))
 
 
 def refuse_gaps(job: Job, accuracy: Floats) -> None:

@@ -7,7 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from postproc.arrays import Floats
+from postproc.figures import joined
 from postproc.ik import linking
+from postproc.ik.fastest.choice import keeps_seam_flat
 from postproc.ik.locks import cut_at_locks, read_locks
 from postproc.ik.operations import Operation, check_tools, section, split_operations, with_events
 from postproc.ik.placing import placed, refuse_gaps
@@ -15,6 +17,7 @@ from postproc.ik.problem import IkProblem, Solution
 from postproc.ik.roll import with_roll
 from postproc.ik.solving import STAGE, Start, solve_operation
 from postproc.ik.tolerance import choose_tolerance
+from postproc.ik.unwinding import Unwinding
 from postproc.motion import Event, Job, JointPath, ResolvedPath, Segment, Tolerance
 from postproc.options import Options
 from postproc.profile import Profile
@@ -24,7 +27,7 @@ _STILL = 1e-10
 
 
 def follow_poses(job: Job, profile: Profile, options: Options) -> tuple[ResolvedPath, ...]:
-    """Each operation is on one continuous branch, but where a machine tool has to unwind."""
+    """Each operation is on one continuous branch, but where a rotary axis has to unwind."""
     options.progress(STAGE, 0.0)
     chain = profile.machine.require_chain("a path of poses")
     job = cut_at_locks(with_roll(job, options.roll), read_locks(options.lock, profile), chain)
@@ -33,17 +36,29 @@ def follow_poses(job: Job, profile: Profile, options: Options) -> tuple[Resolved
     notes = list(check_tools(job, operations, profile))
     tracks = _Tracks(job, profile, options)
     start = Start.of(profile, options)
-    for index, operation in enumerate(_ready_for_changes(operations, profile)):
-        mounted, part = profile.with_tool(operation.tool), replace(job, segments=operation.segments)
-        tolerances = [choose_tolerance(job, s, mounted.machine, options) for s in part.segments]
-        problem = IkProblem.of(mounted.machine.require_chain("poses"), part.segments, tolerances)
-        refuse_gaps(part, 4 * problem.node_accuracy)
-        solution = solve_operation(part, problem, mounted, start, options.progress)
-        notes += solution.notes if index else (*solution.start_note, *solution.notes)
-        notes += tracks.add(operation, tolerances, solution)
-        start = Start(solution.joints[-1])
+    for operation in _ready_for_changes(operations, profile):
+        mounted = profile.with_tool(operation.tool)
+        unwinding = Unwinding(job, mounted, options)
+        pieces = unwinding.pieces(operation, start) if keeps_seam_flat(mounted) else [operation]
+        for piece in pieces:
+            part = replace(job, segments=piece.segments)
+            tolerances, solution = _solved(part, mounted, options, start)
+            unwinding.check(piece, start.near, solution.joints[0])
+            notes += solution.notes if tracks.tracks else (*solution.start_note, *solution.notes)
+            notes += tracks.add(piece, tolerances, solution)
+            start = Start(solution.joints[-1])
+        notes += unwinding.notes(pieces)
     first, *others = tracks.finish()
     return (replace(first, notes=tuple(dict.fromkeys(notes))), *others)
+
+
+def _solved(
+    part: Job, profile: Profile, options: Options, start: Start
+) -> tuple[list[Tolerance], Solution]:
+    tolerances = [choose_tolerance(part, s, profile.machine, options) for s in part.segments]
+    problem = IkProblem.of(profile.machine.require_chain("poses"), part.segments, tolerances)
+    refuse_gaps(part, 4 * problem.node_accuracy)
+    return tolerances, solve_operation(part, problem, profile, start, options.progress)
 
 
 def _ready_for_changes(operations: Sequence[Operation], profile: Profile) -> list[Operation]:
@@ -84,7 +99,7 @@ class _Tracks:
     ) -> list[str]:
         """Add an operation. Returns a note on the moves at which the rotaries unwind, if any."""
         places, joints, first, unwound = solution.places, solution.joints, 0, []
-        if operation.change:
+        if operation.change or operation.unwinds_above is not None:
             self._link(joints[0], operation.tool, operation.segments[0].row_at(0), operation.change)
         for segment, tolerance in zip(operation.segments, tolerances, strict=True):
             last = first + len(segment.reference) - 1
@@ -105,12 +120,9 @@ class _Tracks:
             first = last
         if not unwound:
             return []
-        rows_named = ", ".join(map(str, unwound[:5])) + f" and {len(unwound) - 5} more" * (
-            len(unwound) > 5
-        )
         return [
             "To keep the rotary axes in range, the tool retracts to the safe height and they turn "
-            f"there, in place of the rapid move to {self.job.row_name} {rows_named}."
+            f"there, in place of the rapid move to {self.job.row_name} {joined(unwound, most=5)}."
         ]
 
     def finish(self) -> list[ResolvedPath]:

@@ -7,7 +7,7 @@ from postproc.figures import number
 from postproc.ik.problem import IkProblem, RangeError, StuckError
 from postproc.ik.reach import shortfall
 from postproc.machine import Poses, Singularities
-from postproc.motion import Job
+from postproc.motion import Job, Segment
 from postproc.profile import Profile
 
 _FRAMES = "Check the units, and the profile's [work] and [tool] frames."
@@ -16,19 +16,26 @@ _PLACE = "`postproc place` searches for a work frame at which the whole job can 
 
 def locate(job: Job, place: float) -> str:
     """The source's row, or the two rows, at a place on the job's joined segments."""
+    segment, place = _segment_at(job, place)
+    before, after = np.floor(place), np.ceil(place)
+    span = f" to {segment.row_at(after)}" if segment.row_at(after) != segment.row_at(before) else ""
+    return job.locate(segment, before) + span
+
+
+def _segment_at(job: Job, place: float) -> tuple[Segment, float]:
     for segment in job.segments:
         if place <= len(segment.reference) - 1:
             break
         place -= len(segment.reference) - 1
-    before, after = np.floor(place), np.ceil(place)
-    span = f" to {segment.row_at(after)}" if segment.row_at(after) != segment.row_at(before) else ""
-    return job.locate(segment, before) + span
+    return segment, place
 
 
 def explain(error: StuckError, job: Job, problem: IkProblem, profile: Profile) -> InfeasibleError:
     """The refusal: where, why, and what to do."""
     refusal = _cause(error, job, problem, profile)
     refusal.place = locate(job, error.place)
+    if _segment_at(job, error.ahead)[0].link:
+        refusal.cause += ", as it lifts the tool for a change or for the positioner to turn back"
     refusal.remedy += f" {_PLACE}"
     return refusal
 
@@ -75,6 +82,8 @@ def _out_of_range(error: RangeError, problem: IkProblem, profile: Profile) -> In
     remedy = "Move or turn the work"
     if problem.chain.machine_tool and problem.chain.rotary[joint] and error.place > 0:
         remedy += ", or add a retract in the CAM system, at which the axis can turn back"
+    elif machine.flat_seam and profile.cell and joint in profile.cell.groups["positioner"]:
+        remedy += ", or split the seam with a rapid move, at which the positioner can turn back"
     return InfeasibleError(
         f"{machine.joints[joint]} leaves its range of {lower} to {upper}, "
         f"and would go to {farthest}",

@@ -1,5 +1,6 @@
 """From a file or an array to a job that is ready to time, and what reader plugins build on."""
 
+from postproc.figures import joined
 from postproc.ingest import bounds
 from postproc.ingest.cam import CAM_OPTIONS, CAM_TOLERANCE, Omissions, with_spindle_warning
 from postproc.ingest.cleaning import clean
@@ -20,7 +21,7 @@ from postproc.ingest.joints import (
 from postproc.ingest.reader import IGNORE, Contents, Reader, ReaderOption, Request
 from postproc.ingest.reading import PathSource, choose_reader, read, reader_options
 from postproc.ingest.scales import beyond_reach, beyond_si, given_units, kind_of_unit, within_reach
-from postproc.ingest.text import as_text, check_size, counted, joined, open_text, text_of
+from postproc.ingest.text import as_text, check_size, counted, open_text, text_of
 from postproc.ingest.waypoints import part_of
 from postproc.profile.process import Topic
 

@@ -1,7 +1,6 @@
 """Opens text files, and words for messages."""
 
 import io
-from collections.abc import Sequence
 from typing import IO, TextIO
 
 from postproc.ingest.reader import Request
@@ -49,8 +48,3 @@ def counted(number: int, noun: str) -> str:
     """`2 gaps`, or `1 gap`."""
     plural = noun[:-1] + "ies" if noun.endswith("y") else noun + "s"
     return f"{number:,} {noun if number == 1 else plural}"
-
-
-def joined(items: Sequence[str], word: str = "and") -> str:
-    """`a, b and c`."""
-    return f" {word} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -8,15 +8,16 @@ import numpy as np
 from postproc.arrays import Floats, interpolate
 from postproc.ik.fastest.choice import keeps_seam_flat
 from postproc.ik.fastest.grid import Grid
-from postproc.ik.operations import check_tools, split_operations
+from postproc.ik.operations import Operation, check_tools, split_operations
 from postproc.ik.pace import set_pace
-from postproc.ik.placing import placed
+from postproc.ik.placing import moved, placed
 from postproc.ik.positioner import flat_positions
 from postproc.ik.problem import IkProblem, StuckError
 from postproc.ik.refusals import explain
 from postproc.ik.roll import with_roll
 from postproc.ik.solving import Start
 from postproc.ik.tolerance import choose_tolerance
+from postproc.ik.unwinding import Unwinding
 from postproc.machine import LinkFrame
 from postproc.motion import Job
 from postproc.options import Options
@@ -43,6 +44,10 @@ def job_grid(job: Job, profile: Profile, options: Options) -> JobGrid:
     tools = tuple(dict.fromkeys(operation.tool for operation in operations))
     chains = {tool: cell.chain(cell.part or LinkFrame(), tool) for tool in tools}
     grids, near = [], Start.of(profile, options).near
+    if keeps_seam_flat(profile):
+        operations = [
+            piece for whole in operations for piece in _unwound(job, whole, profile, options)
+        ]
     for operation in operations:
         mounted, segments = profile.with_tool(operation.tool).machine, operation.segments
         tolerances = [choose_tolerance(job, segment, mounted, options) for segment in segments]
@@ -60,6 +65,16 @@ def job_grid(job: Job, profile: Profile, options: Options) -> JobGrid:
         grids.append(replace(grid, settled=settled))
         near = settled[-1]
     return JobGrid(Grid.joined(grids), tools)
+
+
+def _unwound(job: Job, whole: Operation, profile: Profile, options: Options) -> list[Operation]:
+    """The pieces between which the positioner turns back. They are found on its table."""
+    frame, start = profile.machine.work_frame, Start(Start.of(profile, options).near)
+    on_table = replace(job, segments=moved(whole.segments, frame))
+    unwinding = Unwinding(on_table, profile.with_tool(whole.tool), options)
+    pieces = unwinding.pieces(replace(whole, segments=on_table.segments), start)
+    back = np.asarray(np.linalg.inv(frame), float)
+    return [replace(piece, segments=moved(piece.segments, back)) for piece in pieces]
 
 
 def _flat(job: Job, problem: IkProblem, profile: Profile, near: Floats, places: Floats) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from postproc.motion import ToolChange
 from postproc.report.record import Outcome, Report
-from postproc.report.wording import against_limit, label, listing, seconds, sentence
+from postproc.report.wording import against_limit, joined, label, seconds, sentence
 from postproc.report.wording import figures as peak_figures
 from postproc.verify import Check, Peak, Status
 
@@ -25,7 +25,7 @@ def headline(report: Report) -> str:
     if report.passed:
         return f"Every limit that was checked is kept.{_overlooked(report)}"
     causes = _causes(report)
-    names = listing([label(check.name) for check in causes])
+    names = joined([label(check.name) for check in causes])
     if report.verdict == "undecided":
         return f"The data cannot settle {names}."
     if report.task == "convert":
@@ -53,7 +53,7 @@ def outcome(report: Report) -> Outcome:
         if report.verdict == "fail":
             reason += f", at {place(report, peak.time)}"
         if others := [label(c.name) for c in shown if c is not check and not report.passed]:
-            reason += f"; also {listing(others)}"
+            reason += f"; also {joined(others)}"
     elif report.passed and report.duration is not None:
         reason = cycle_time(report)[0]
     if report.passed and _overlooked(report):
@@ -169,7 +169,7 @@ def claims(report: Report) -> dict[str, str]:
     trajectory = "C³ and inside its joint limits: proven at every instant."
     judged = [c.name for c in report.checks if c.peaks and c.status != "not_checked"]
     if sampled := [label(name) for name in judged if _is_sampled(name)]:
-        trajectory += f" Sampled, with refined peaks: {listing(sampled)}."
+        trajectory += f" Sampled, with refined peaks: {joined(sampled)}."
     machine = program.standing
     expected = program.expected_duration
     if expected is not None and seconds(expected) != seconds(report.duration or 0):
@@ -192,7 +192,7 @@ def _by_reason(pairs: Iterable[tuple[str, str]]) -> list[str]:
     for name, reason in pairs:
         names.setdefault((reason, "" if reason else name), []).append(name)
     return [
-        f"{listing(each)}: {sentence(reason)}" if reason else each[0]
+        f"{joined(each)}: {sentence(reason)}" if reason else each[0]
         for (reason, _), each in names.items()
     ]
 
@@ -205,7 +205,7 @@ def _overlooked(report: Report) -> str:
     """A limit at the tool point is set on purpose, so a pass without it must say so."""
     skipped = [c.name for c in report.checks if c.status == "not_checked" and not report.only]
     names = [label(name) for name in skipped if name.startswith("tcp_")]
-    return f" {sentence(f'{listing(names)} could not be checked')}" if names else ""
+    return f" {sentence(f'{joined(names)} could not be checked')}" if names else ""
 
 
 def _finding(report: Report, check: Check) -> tuple[str, str]:

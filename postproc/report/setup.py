@@ -23,7 +23,7 @@ from postproc.motion import (
     WeldStart,
 )
 from postproc.report.record import Report
-from postproc.report.wording import listing, number
+from postproc.report.wording import joined, number
 
 
 def sheet(report: Report) -> dict[str, list[str]]:
@@ -83,8 +83,7 @@ def _events(motion: Motion) -> Iterator[str]:
             yield f"Output {first.port} is switched {times}, and ends {last}."
         elif not isinstance(first, Dwell):
             used = list(dict.fromkeys(each.event.describe() for each in events))
-            more = [f"{len(used) - 8} more"] * (len(used) > 8)
-            yield f"{kind}, {times}: {listing([*used[:8], *more])}."
+            yield f"{kind}, {times}: {joined(used, most=8)}."
 
 
 def _work_frame(cell: Cell) -> str:

@@ -1,8 +1,8 @@
 """Names and figures as the summary and the report formats show them."""
 
 import math
-from collections.abc import Sequence
 
+from postproc.figures import joined as joined
 from postproc.figures import number as number
 from postproc.figures import seconds as seconds
 from postproc.verify import Peak
@@ -22,11 +22,6 @@ def printable(text: object) -> str:
 def label(name: str) -> str:
     """A check's name in words: tcp_speed is tool speed."""
     return name.replace("tcp_", "tool ").replace("_", " ")
-
-
-def listing(words: Sequence[str]) -> str:
-    """Join words as in a sentence: a, b and c."""
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def sentence(text: str) -> str:

@@ -1,12 +1,15 @@
 """An arm with a positioner, judged by Pinocchio's kinematics of the real cell's URDF."""
 
+from dataclasses import replace
+
 import numpy as np
 import pinocchio
 import pytest
 
 import postproc
-from postproc import ProfileError, load_profile
-from tests.ik.mills import angles, cut, sampled
+from postproc import InfeasibleError, ProfileError, load_profile
+from postproc.motion import Job, WeldEnd, WeldStart
+from tests.ik.mills import angles, cut, sampled, turn
 
 CELL = """[machine]
 urdf = '{}'
@@ -23,9 +26,9 @@ FEED, RADIUS, HEIGHT = 0.02, 0.1, 0.05
 DOWN = np.array([[0, 0, -1.0]])
 
 
-def round_the_pipe(lean=45.0, push=0.0, degrees=360):
+def round_the_pipe(lean=45.0, push=0.0, degrees=360, first=0):
     """A fillet weld round an upright pipe: the torch leans out, and pushes along the seam."""
-    bearings = np.radians(np.arange(0, degrees + 1, 2.0))
+    bearings = np.radians(np.arange(first, first + degrees + 1, 2.0))
     out = np.transpose([np.cos(bearings), np.sin(bearings), 0 * bearings])
     normals = np.sin(np.radians(lean)) * out + [0, 0, np.cos(np.radians(lean))]
     axes = np.cos(np.radians(push)) * normals - np.sin(np.radians(push)) * np.cross([0, 0, 1], out)
@@ -101,3 +104,93 @@ def test_a_free_positioner_shares_the_motion_and_the_tool_speed_holds_in_the_cel
 def test_a_flat_seam_needs_a_positioner():
     with pytest.raises(ProfileError, match="needs a part that moves"):
         load_profile("m10ia", ["machine.seam=flat"])
+
+
+PIPE = "{name='pipe', on='work', touch=true, xyz=[0,0,0.1], cylinder={radius=0.09, length=0.2}}"
+JOINTS = (
+    "{joint='tilt', axis=[0,1,0], position=[-2.3,2.3], velocity=2, acceleration=4, jerk=40},"
+    "{joint='turn', xyz=[0,0,0.1], position=[-3.3,3.3], velocity=2, acceleration=4, jerk=40}"
+)
+
+
+def short_table(*shapes):
+    """The table turns 189 deg each way."""
+    obstacles = f"cell.obstacles=[{','.join(shapes)}]"
+    return load_profile("weld-cell", [f"positioner.joints=[{JOINTS}]", obstacles])
+
+
+def stitches(count, degrees=60, pitch=90, arc_off=True):
+    """Welds round and round the pipe, with rapid moves that lift 60 mm between them."""
+    segments = []
+    for index in range(count):
+        seam = round_the_pipe(degrees=degrees, first=index * pitch)
+        if segments:
+            old, new = segments[-1].reference, seam.reference
+            axes = -np.array([old.axes[-1], old.axes[-1], new.axes[0], new.axes[0]])
+            tips = np.repeat([old.positions[-1], new.positions[0]], 2, axis=0)
+            segments.append(cut(tips + [[0], [0.06], [0.06], [0]] * axes, axes, None))
+        events = [WeldStart(place=0)] * (arc_off or not index)
+        events += [WeldEnd(place=degrees // 2)] * (arc_off or index == count - 1)
+        segments.append(replace(seam, events=tuple(events)))
+    return Job(tuple(segments))
+
+
+def torch_and_table(joints):
+    """The tip's height, and its place in the table's frame, with the positioner written out."""
+    tips = load_profile("weld-cell").machine.base_chain.tool_pose(joints)[:, :3, 3]
+    tilted = turn([0, 1, 0], joints[:, 6]).inv().apply(tips - [0.95, 0, 0.35]) - [0, 0, 0.1]
+    return tips[:, 2], turn([0, 0, 1], joints[:, 7]).inv().apply(tilted)
+
+
+def test_a_positioner_turns_back_between_welds_with_the_torch_above_the_part():
+    plan = postproc.plan(stitches(10), short_table(PIPE))
+    assert plan.passed
+    assert any("To keep the positioner in range" in note for note in plan.notes)
+    times, joints = sampled(plan, 20_000)
+    heights, tips = torch_and_table(joints)
+    assert np.abs(joints[:, 7]).max() <= 3.3
+    # Each weld is there, in its order, on the seam and at its feed.
+    switches = np.reshape([timed.time for timed in plan.events], (10, 2))
+    for index, (on, off) in enumerate(switches):
+        weld = tips[(on <= times) & (times <= off)]
+        assert np.abs(np.hypot(weld[:, 0], weld[:, 1]) - RADIUS).max() < 1.2e-4
+        assert np.abs(weld[:, 2] - HEIGHT).max() <= 1e-4
+        bearings = np.angle((weld[:, 0] + 1j * weld[:, 1]) / 1j**index, deg=True)
+        assert bearings[[0, -1]] == pytest.approx([0, 60], abs=0.2)
+        assert off - on == pytest.approx(RADIUS * np.pi / 3 / FEED, rel=0.05)
+    # Four welds fit the range, so it turns back twice, over the tilted pipe's upper rim.
+    back = np.sign(joints[-1, 7] - joints[-500, 7]) * np.diff(joints[:, 7]) / times[1] < -0.1
+    assert np.count_nonzero(np.diff(back.astype(int)) == 1) == 2
+    assert heights[1:][back].min() > 0.35 + (0.3 + 0.09) * np.sqrt(0.5) + 0.05
+
+
+def test_welds_that_fit_the_range_need_no_shape():
+    plan = postproc.plan(stitches(4), short_table())
+    assert plan.passed
+    turns = sampled(plan)[1][:, 7]
+    assert np.degrees(np.ptp(turns)) == pytest.approx(330, abs=1)
+    assert np.degrees(np.abs(np.diff(turns)).sum()) < 360
+
+
+def test_a_positioner_does_not_turn_back_beside_a_part_of_unknown_shape():
+    with pytest.raises(InfeasibleError, match=r'(?s)part has no shape.*on = "work"'):
+        postproc.plan(stitches(6), short_table())
+
+
+@pytest.mark.parametrize(
+    "job", [stitches(6, arc_off=False), stitches(2, 400, 450)], ids=["arc on", "long seam"]
+)
+def test_a_weld_that_passes_the_range_is_refused(job):
+    with pytest.raises(InfeasibleError, match=r"(?s)turn leaves its range.*split the seam"):
+        postproc.plan(job, short_table(PIPE))
+
+
+def test_a_part_too_tall_to_rise_above_is_refused():
+    with pytest.raises(InfeasibleError, match="as it lifts the tool"):
+        postproc.plan(stitches(6), short_table(PIPE.replace("length=0.2", "length=2.6")))
+
+
+def test_welds_that_need_unwinding_can_be_placed():
+    placement = postproc.place(stitches(6), short_table(PIPE))
+    assert placement.plan.passed
+    assert np.abs(sampled(placement.plan)[1][:, 7]).max() <= 3.3
