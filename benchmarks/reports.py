@@ -78,7 +78,8 @@ def batches(folder: Path) -> None:
         (inputs := folder / task).mkdir()
         for seed in range(100):
             motion(inputs / f"{seed}.csv", 4, rate, seed)
-        arguments = [task, inputs, "-p", "ur5", "--output-dir", folder / "out", *options]
+        arguments = [task, inputs, "-p", "ur5", "--set", "cell.floor=-1m", *options]
+        arguments += ["--output-dir", folder / "out"]
         (one, cpu_one), (two, cpu_two) = (batch(*arguments, "-j", jobs) for jobs in (1, 2))
         print(f"{task:<10} {one:12.1f} {two:12.1f} {one / two:5.2f} {cpu_one:6.1f} {cpu_two:5.1f}")
 

@@ -13,12 +13,17 @@ Bools: TypeAlias = NDArray[np.bool_]
 _BLOCK = 16_384
 
 
-def blockwise(function: Callable[..., Floats], *arrays: Floats) -> Floats:
-    """A function of rows, applied to a block at a time so that its temporaries stay small."""
+def blockwise(function: Callable[..., Floats], *arrays: Floats | Ints) -> Floats:
+    """A function from rows to rows, applied to a block at a time to keep temporaries small."""
     if len(arrays[0]) <= _BLOCK:
         return function(*arrays)
-    starts = range(0, len(arrays[0]), _BLOCK)
-    return np.concatenate([function(*(rows[i : i + _BLOCK] for rows in arrays)) for i in starts])
+    first = function(*(rows[:_BLOCK] for rows in arrays))
+    result = np.empty_like(first, shape=(len(arrays[0]), *first.shape[1:]))
+    result[:_BLOCK] = first
+    for start in range(_BLOCK, len(result), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        result[block] = function(*(rows[block] for rows in arrays))
+    return result
 
 
 def interpolate(at: Floats, nodes: Floats, rows: Floats) -> Floats:

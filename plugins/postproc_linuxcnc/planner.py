@@ -97,7 +97,8 @@ def without_crawl(grid: BlockGrid, knots: Ints, sag: float) -> Ints:
         along = (offsets @ chord / (chord @ chord + 1e-30)).clip(0, 1)
         if np.linalg.norm(offsets - along[:, None] * chord, axis=1).max() <= sag / 2:
             kept[near[1:-1]] = False
-    return np.union1d(knots[kept], grid.fixed)
+    kept[np.searchsorted(knots, grid.fixed)] = True
+    return knots[kept]
 
 
 def within_look_ahead(grid: BlockGrid, knots: Ints, acceleration: float) -> Ints:

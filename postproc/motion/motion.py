@@ -182,7 +182,8 @@ def polyline(times: Floats, points: Floats) -> Trajectory:
     if (np.diff(breaks) < least).any():
         ramp = least * np.arange(len(breaks))
         breaks = np.maximum.accumulate(breaks - ramp) + ramp
-    coefficients = np.empty((2, len(times) - 1, points.shape[1]))
+    # Highest power first in memory, so that SciPy needs no copy.
+    coefficients = np.empty((2, len(times) - 1, points.shape[1]))[::-1]
     coefficients[0] = points[:-1]
     np.subtract(points[1:], points[:-1], out=coefficients[1])
     coefficients[1] /= np.diff(breaks)[:, None]

@@ -35,8 +35,8 @@ class Trajectory:
         parts = [part for part in parts if part.duration > 0] or parts[:1]
         starts = np.cumsum([0.0, *(part.duration for part in parts)])
         breaks = [start + part.breaks[1:] for start, part in zip(starts, parts, strict=False)]
-        coefficients = np.concatenate([part.coefficients for part in parts], axis=1)
-        return cls(np.concatenate([[0.0], *breaks]), coefficients)
+        coefficients = np.concatenate([part.coefficients[::-1] for part in parts], axis=1)
+        return cls(np.concatenate([[0.0], *breaks]), coefficients[::-1])
 
     @property
     def duration(self) -> float:

@@ -1,7 +1,6 @@
 """Chooses straight blocks that stay within the program's share of the tolerance."""
 
-from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -45,19 +44,21 @@ def timed_chords(grid: BlockGrid, chord_errors: float = 1.0, speed_step: float =
             steady = speed_step * np.einsum("pj,pj->p", speeds, speeds) / growth
             spans[part] = np.minimum(spans[part], steady)
     cells = (np.minimum(np.minimum(spans[1:], spans[:-1]), grid.longest) / grid.cell + 1e-6).clip(1)
-    edges = grid.cells_at(times)
-    knots = _walk(edges[1:-1].tolist(), cells.astype(np.intp).tolist(), grid.fixed.tolist())
+    edges = grid.cells_at(times[1:-1])
+    # Views are indexed nearly as fast as lists, which would take five times the memory.
+    knots = _walk(edges.data, cells.astype(np.intp).data, grid.fixed.tolist())
     return grid.refine(knots, partial(_measure, grid, False))[0]
 
 
-def _walk(edges: list[float], allowed: list[int], fixed: list[int]) -> Ints:
+def _walk(edges: Sequence[float], allowed: Sequence[int], fixed: list[int]) -> Ints:
     """Take the longest steps that every stretch they touch allows. `edges` part the stretches."""
-    knots, at = [0], 0
+    knots, at, first, count = [0], 0, 0, len(edges)
     for goal in fixed[1:]:
         while at < goal:
-            stretch = bisect_right(edges, at)
-            step = min(allowed[stretch], goal - at)
-            while stretch < len(edges) and edges[stretch] < at + step:
+            while first < count and edges[first] <= at:
+                first += 1
+            stretch, step = first, min(allowed[first], goal - at)
+            while stretch < count and edges[stretch] < at + step:
                 if allowed[stretch + 1] < step:
                     step = max(allowed[stretch + 1], int(edges[stretch]) - at)
                 stretch += 1
@@ -95,14 +96,14 @@ def _measure(grid: BlockGrid, blended: bool, knots: Ints, blocks: Ints) -> tuple
     chord_error, words = grid.chord_error, grid.coordinates
     starts, ends = grid.times(knots[blocks]), grid.times(knots[blocks + 1])
     middles = (knots[blocks] + knots[blocks + 1]) // 2
-    usage, cuts = np.empty(len(blocks)), middles.copy()
+    usage, cuts, seconds = np.empty(len(blocks)), middles.copy(), ends - starts
     for part, block, times in chord_error.samples(starts, ends):
         around = (blocks[part, None] + np.arange(-1, 3)).clip(0, len(knots) - 1)
         needed, index = np.unique(around, return_inverse=True)
         points = grid.points(knots[needed])[index.reshape(around.shape)]
         steps, joints = words.wrapped(np.diff(points, axis=1)), grid.trajectory(times)
         step, offset = steps[block, 1], words.wrapped(points[block, 1] - words.exact(joints))
-        at = (times - starts[part][block]) / (ends - starts)[part][block]
+        at = (times - starts[part][block]) / seconds[part][block]
         error = words.joint_errors(joints, offset + at[:, None] * step)
         if blended:
             error, along = chord_error.scaled(joints, error, words.joint_errors(joints, step))
@@ -133,7 +134,7 @@ def _measure(grid: BlockGrid, blended: bool, knots: Ints, blocks: Ints) -> tuple
             cuts[part] = np.where(inner, grid.knots_at(times[nearest]), cuts[part])
             usage[part] = np.maximum(usage[part], cut_usage)
         turn = (np.abs(steps[:, 1]) * words.rotary / words.scale).max(axis=1) / _LONGEST_TURN
-        length = np.maximum(turn, (ends - starts)[part] / grid.longest * 0.9)
+        length = np.maximum(turn, seconds[part] / grid.longest * 0.9)
         cuts[part] = np.where(length**2 > TARGET, middles[part], cuts[part])
         usage[part] = np.maximum(usage[part], length**2)
     return usage, cuts

@@ -15,6 +15,7 @@ NODES = 4
 # Parts of the tolerance at the nodes: what the fit aims for, and what is accepted. The rest is left
 # for what lies between them.
 FILL, INSIDE = 0.98, 0.99
+_FEW = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,15 @@ class SplineIterate:
         return light
 
     def with_controls(self, controls: Floats) -> "SplineIterate":
-        return replace(self, controls=confined(self.reference, controls))
+        """Where few control points change, the errors at the other nodes are taken over."""
+        result = replace(self, controls=confined(self.reference, controls))
+        changed = (result.controls != self.controls).any(axis=1)
+        if "errors" in self.__dict__ and changed.mean() < _FEW:
+            spans = np.convolve(changed, np.ones(6, bool), "valid")
+            nodes, errors = spans[self.knots.span_at(self.times)], self.errors.copy()
+            errors[nodes] = result.errors_at(self.times[nodes], self.parameters[nodes])
+            result.__dict__["errors"] = errors
+        return result
 
 
 def confined(reference: ReferencePath, controls: Floats) -> Floats:

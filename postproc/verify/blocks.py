@@ -159,15 +159,36 @@ class _Blocks:
         times = self._times(stride, inside=isinstance(limit, ToolLimit) and limit.order == 1)
         points = self.curve(times)
         following = np.searchsorted(times, times + max(stride * 0.999, 1e-12), "right")
-        rows = [np.arange(len(times))]
+        # So many points have `order` more after them.
+        count = len(times)
         for _ in range(limit.order):
-            rows.append(np.append(following, len(times))[rows[-1]])
-        nodes = np.array(rows)[:, rows[-1] < len(times)]
+            count = int(np.searchsorted(following, count))
         errors = self.resolution
         if isinstance(limit, ToolLimit):
             jacobians = limit.chain.jacobian(points[:: len(points) // _POSES + 1])[:, :3]
             errors = np.linalg.norm(jacobians, axis=1).max(axis=0) @ errors[:, None]
             points = blockwise(lambda rows: limit.chain.tool_pose(rows)[:, :3, 3], points)
+        measure = partial(self._measured, limit, times, points, errors, following)
+        found = blockwise(measure, np.arange(count))
+        return _Means(found[:, 0].clip(0, self.curve.duration), *np.hsplit(found[:, 1:], 2))
+
+    def _measured(
+        self,
+        limit: RateLimit,
+        times: Floats,
+        points: Floats,
+        errors: Floats,
+        following: Ints,
+        firsts: Ints,
+    ) -> Floats:
+        """The columns of `_Means` for differences that begin at some points.
+
+        `errors` are those of the points, and `following` has the point a stride after each.
+        """
+        rows = [firsts]
+        for _ in range(limit.order):
+            rows.append(following[rows[-1]])
+        nodes = np.array(rows)
         values, gain = _differences(times, points, nodes)
         # A rounded feed moves a point in time, unless all blocks are rounded alike.
         late = _FEED_ROUNDING * np.abs(values) * limit.order
@@ -182,7 +203,7 @@ class _Blocks:
             values = np.linalg.norm(values, axis=1, keepdims=True)
         if isinstance(limit, TorqueLimit):
             values, errors = _torques(limit, times, points, nodes, values, errors)
-        return _Means(times[nodes].mean(axis=0).clip(0, self.curve.duration), values, errors)
+        return np.vstack([times[nodes].mean(axis=0), values.T, errors.T]).T
 
     def _times(self, stride: float, *, inside: bool) -> Floats:
         """Of the points: the blocks' ends and the standstills, and with `inside`, more between."""

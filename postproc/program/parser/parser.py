@@ -93,6 +93,7 @@ class GCodeParser(ModalState):
             self.assumed.append("The program has no M2 or M30, so check that the file is whole.")
         if any(self.word.search(self._code(line)) for line in text[self.at :].split("\n", 99)[:99]):
             self.left_out["the text after the program's end"] += 1
+        self.text = ""  # The parser is in a reference cycle, and outlives this call.
         told = [
             f"Left out{kind}: "
             + ", ".join(f"{word} ({count:,})" for word, count in counts.items())
