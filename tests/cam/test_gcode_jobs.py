@@ -174,3 +174,10 @@ def test_extrusion_is_an_analogue_output_that_follows_the_speed(job_of, body):
     assert flows == [(2, 50, (0, 0)), (2, 100, (20, 0)), (2, 0, (20, 10))]
     assert "Left out 1 move of the filament" in " ".join(job.repairs)
     assert events(job_of(text, ignore="E")) == []
+
+
+def test_a_tool_vector_on_an_incremental_rapid_is_no_step(job_of):
+    job = job_of("G21 G43.5 H1\nG0 X0 Y0 Z9\nG91 X2 I3 K4\nG90 G1 X5 F60")
+    rapid = job.segments[0].reference
+    assert rapid.positions[-1] == pytest.approx([0.002, 0, 0.009])
+    assert rapid.axes[-1] == pytest.approx([-0.6, 0, -0.8])

@@ -200,7 +200,8 @@ class Moves:
         rapid = state.motion != 1 and not (state.setup.slicer and state.feed)
         if state.incremental and (rapid or state.setup.slicer):
             # Such as a lift at the start. Like homing, it ends where only the machine knows.
-            lost = [a for a in values if isnan(state.work[a]) and not self._only_steps(a)]
+            unknown = (a for a in values if a < len(state.setup.axes) and isnan(state.work[a]))
+            lost = [axis for axis in unknown if not self._only_steps(axis)]
             if lost:
                 self.home(lost)
             if not (values := {axis: values[axis] for axis in values.keys() - lost}):
