@@ -17,7 +17,7 @@ from postproc.motion import Limits, Trajectory
 from postproc.timing.input_speed import SAMPLED
 from postproc.timing.overlap import CUT, SQUARE, shifted
 from postproc.timing.reference import ReferencePath, TimedPath
-from postproc.timing.s_curve import Ramps, junction_speeds, s_curve
+from postproc.timing.s_curve import Ramps, junction_speeds, reversing_s_curve, s_curve
 from postproc.timing.steps import Steps
 
 # Keeps rounding from deciding the verdict.
@@ -25,6 +25,10 @@ _MARGIN = 1 + 2e-6
 # A feed whose usage varies by more than this factor along a line is left to the optimiser.
 _EVEN = 1.003
 _PROBES = np.linspace(0, 1, 9)[:, None]
+# Two directions whose sum is less are opposite, but for rounding.
+_OPPOSITE = 1e-11
+# Tolerances. On a shorter way, the optimiser gains by turning back before the end.
+_SHORTEST_REVERSAL = 100
 # Tolerances by which a node's path parameter may be off, when it is interpolated in time.
 _NODE_ERROR = 0.25
 # The optimiser does better where an overlap lasts more seconds, or all are more of a move's time.
@@ -32,10 +36,14 @@ _LONGEST_OVERLAP, _MOST_OVERLAP = 0.035, 0.06
 
 
 class _Line(NamedTuple):
-    """`law` is the distance by time, and `direction` the (joints,) travel for each unit of it."""
+    """`law` is the distance by time, and `direction` the (joints,) travel for each unit of it.
+
+    Until the time `reversal`, the distance falls.
+    """
 
     law: Trajectory
     direction: Floats
+    reversal: float = 0.0
 
 
 def time_lines(reference: ReferencePath, line_limits: Limits | None = None) -> TimedPath | None:
@@ -43,8 +51,8 @@ def time_lines(reference: ReferencePath, line_limits: Limits | None = None) -> T
 
     `line_limits` take the place of the reference's, but for the overlaps.
     """
-    corners = np.arange(len(reference.points))
-    if reference.one_way:
+    corners, reverses = np.arange(len(reference.points)), _reverses(reference)
+    if reference.one_way or reverses:
         corners = corners[[0, -1]]
     elif reference.timed or not _all_square(reference):
         return None
@@ -52,7 +60,7 @@ def time_lines(reference: ReferencePath, line_limits: Limits | None = None) -> T
         return None
     # Limits that are the same all along a line shape its S-curve. The others are checked after.
     even = along = even_limits(reference)
-    if line_limits:
+    if line_limits and not reverses:
         along = even_limits(reference, line_limits)
     lines = []
     for first, last in zip(corners.tolist(), corners[1:].tolist(), strict=False):
@@ -89,15 +97,24 @@ def _is_even(limit: RateLimit, reference: ReferencePath) -> bool:
     return not isinstance(limit, TorqueLimit) and not reference.turns_links
 
 
+def _reverses(reference: ReferencePath) -> bool:
+    """Whether the path goes out and comes back along one line, as between two pecks of a drill."""
+    if len(reference.points) != 3 or reference.timed or reference.turns_links:
+        return False
+    opposite = np.abs(reference.directions.sum(axis=0) * reference.scale).max() < _OPPOSITE
+    return bool(opposite and np.diff(reference.lengths).min() > _SHORTEST_REVERSAL)
+
+
 def _all_square(reference: ReferencePath) -> bool:
-    edges = np.diff(reference.points, axis=0) * reference.scale
-    edges /= np.diff(reference.lengths)[:, None]
+    edges = reference.directions * reference.scale
     return bool((np.abs(np.einsum("ej,ej->e", edges[:-1], edges[1:])) <= SQUARE).all())
 
 
 def _line(reference: ReferencePath, even: list[RateLimit], first: int, last: int) -> _Line | None:
     """From rest to rest between two points of the reference."""
-    start, length = reference.points[first], reference.lengths[last] - reference.lengths[first]
+    reverses = last - first > 1 and not reference.one_way
+    turn = first + reverses
+    start, length = reference.points[turn], reference.lengths[last] - reference.lengths[turn]
     direction = (reference.points[last] - start) / length
     points = start + (_PROBES if reference.turns_links else _PROBES[:1]) * length * direction
     along = direction[None].repeat(len(points), axis=0)
@@ -107,10 +124,21 @@ def _line(reference: ReferencePath, even: list[RateLimit], first: int, last: int
     speed, acceleration, jerk = (1 / (_MARGIN * _usage(even, states, k)) for k in (1, 2, 3))
     lengths, tops = np.diff(bound.nodes).tolist(), np.minimum(bound.values, speed).tolist()
     ramps = Ramps.of_move(float(length), max(tops), acceleration, jerk)
-    speeds = junction_speeds(lengths, tops, ramps)
+    if reverses:
+        at = float(reference.lengths[turn])
+        if lengths[0] < at * (1 - _OPPOSITE):
+            return None
+        lengths, tops = [at, lengths[0] - at, *lengths[1:]], [tops[0], *tops]
+        if lengths[1] < _OPPOSITE * at:
+            del lengths[1], tops[1]
+    speeds = junction_speeds(lengths[reverses:], tops[reverses:], ramps)
     # The S-curve has no acceleration at a junction, which costs time where it could speed up.
-    if len(tops) > 1 + reference.one_way and speeds[1:-1] != list(map(min, tops, tops[1:])):
+    wanted = list(map(min, tops[reverses:], tops[reverses + 1 :]))
+    if len(tops) > 1 + reference.one_way and speeds[1:-1] != wanted:
         return None
+    if reverses:
+        found = reversing_s_curve(lengths, tops, speeds, ramps)
+        return _Line(found[0], direction, found[1]) if found else None
     return _Line(s_curve(lengths, tops, speeds, ramps), direction)
 
 
@@ -129,7 +157,7 @@ def _speed_bound(
         sampled = len(edges) > 1 and (np.median(durations) <= SAMPLED or edges.min() < 1)
         return None if feed or sampled else Steps(lengths, edges / durations / _MARGIN)
     if feed is None:
-        return Steps(lengths, np.array([np.inf]))
+        return Steps(lengths[[0, -1]], np.array([np.inf]))
     feeds = reference.feeds.between(lengths[0], lengths[-1])
     usage = feed.usage(feed.values(states), feeds.values[:, None]) + 1e-300
     if (usage.max(axis=1) > _EVEN * usage.min(axis=1)).any():
@@ -168,7 +196,7 @@ def _superposed(origins: Floats, lines: list[_Line], starts: Floats) -> Trajecto
     breaks = np.unique(np.concatenate(placed))
     coefficients = np.zeros((6, len(breaks) - 1, origins.shape[1]))
     done = 0
-    for origin, (law, direction), own in zip(origins, lines, placed, strict=True):
+    for origin, (law, direction, _), own in zip(origins, lines, placed, strict=True):
         first, last = np.searchsorted(breaks, own[[0, -1]])
         piece = np.searchsorted(own, breaks[first:last], "right") - 1
         terms = shifted(law.coefficients[:, piece], breaks[first:last] - own[piece])
@@ -183,13 +211,17 @@ def _nodes(lines: list[_Line], starts: Floats, corners: Floats) -> tuple[Floats,
     ends = starts + [line.law.duration for line in lines]
     passing = np.concatenate([[0.0], (starts[1:] + ends[:-1]) / 2, ends[-1:]])
     times, lengths = [], []
-    for i, (law, _) in enumerate(lines):
+    for i, (law, _, reversal) in enumerate(lines):
         accelerations = np.abs(np.append(2 * law.coefficients[2], 0.0))
         rates = np.sqrt(np.maximum(accelerations[:-1], accelerations[1:]) / (8 * _NODE_ERROR))
         edges = np.append(0.0, np.cumsum(np.floor(rates * np.diff(law.breaks)) + 1))
         own = starts[i] + np.interp(np.arange(1, edges[-1]), edges, law.breaks)
+        own = np.union1d(own, starts[i] + reversal) if reversal else own
         own = own[(own > passing[i]) & (own < passing[i + 1])]
+        along = law(own - starts[i])[:, 0]
+        if reversal:
+            along = np.where(own - starts[i] < reversal, -along, along - 2 * law([reversal])[0])
         times += [passing[i : i + 1], own]
-        lengths += [corners[i : i + 1], corners[i] + law(own - starts[i])[:, 0]]
+        lengths += [corners[i : i + 1], corners[i] + along]
     along = np.maximum.accumulate(np.concatenate([*lengths, corners[-1:]]))
     return np.concatenate([*times, passing[-1:]]), along

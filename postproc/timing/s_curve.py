@@ -6,6 +6,7 @@ continuous. Distances are in any one unit, and times in seconds.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import cbrt, sqrt
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ _BRIEF, _BRIEF_PART = 5e-4, 0.004
 _JERKS = (0.0, 1.0, 1.0, 0.0, 0.0, -1.0, -1.0, 0.0)
 # Enough for a ten-thousandth of the speed. What is left of the length is run at constant speed.
 _BISECTIONS = 18
+_ROUNDS = 2
 
 # A piece's duration, then its coefficients from the lowest power to the fourth.
 _Piece = tuple[float, float, float, float, float, float]
@@ -96,8 +98,61 @@ def s_curve(
 
     `speeds` are their `junction_speeds`. The result is C³, against rest at both ends too.
     """
+    return _law(_stretches(0.0, lengths, tops, speeds, ramps))
+
+
+def reversing_s_curve(
+    lengths: Sequence[float], tops: Sequence[float], speeds: Sequence[float], ramps: Ramps
+) -> tuple[Trajectory, float] | None:
+    """As `s_curve`, but the first stretch runs backwards. Also gives the time of the reversal.
+
+    One ramp goes through the reversal, so acceleration does not rest there. `speeds` are those of
+    the other stretches, as from a stop. None if the stretches are too short for that ramp.
+    """
+    (out, back), end = lengths[:2], speeds[1]
+
+    def cruises(before: float, after: float) -> tuple[float, float]:
+        depth = -_reversal(ramps.pieces(0.0, -before, after))[1]
+        beyond = depth + ramps.distance(-before, after) + ramps.distance(after, end)
+        return (out - ramps.distance(0.0, before) - depth) / before, (back - beyond) / after
+
+    def fits(before: float, after: float) -> bool:
+        return min(cruises(before, after)) >= ramps.brief
+
+    # A higher speed on one side steepens the ramp on the other, so both rise in turn.
+    before, after = _fastest(ramps, [0, 0], tops[0], out), _fastest(ramps, [0, end], tops[1], back)
+    if not fits(before, after):
+        return None
+    for _ in range(_ROUNDS):
+        before = _bisected(partial(fits, after=after), before, tops[0])
+        after = _bisected(partial(fits, before), after, tops[1])
+    (first, second), position = cruises(before, after), -ramps.distance(0.0, before)
+    pieces = [*ramps.pieces(0.0, 0.0, -before), (first, position, -before, 0.0, 0.0, 0.0)]
+    position -= first * before
+    pieces += ramps.pieces(position, -before, after)
+    position += ramps.distance(-before, after)
+    pieces.append((second, position, after, 0.0, 0.0, 0.0))
+    pieces += ramps.pieces(position + second * after, after, end)
+    pieces += _stretches(back - out, lengths[2:], tops[2:], speeds[1:], ramps)
+    return _law(pieces), _reversal(pieces)[0]
+
+
+def _reversal(pieces: Sequence[_Piece]) -> tuple[float, float]:
+    """The time and the position at which the speed rises through zero."""
+    index = max(i for i, piece in enumerate(pieces) if piece[2] < 0)
+    width, s, v, a, j, snap = pieces[index]
+    t = _bisected(lambda t: v + t * (2 * a + t * (3 * j + 4 * t * snap)) < 0, 0.0, width)
+    return t + sum(p[0] for p in pieces[:index]), s + t * (v + t * (a + t * (j + t * snap)))
+
+
+def _stretches(
+    position: float,
+    lengths: Sequence[float],
+    tops: Sequence[float],
+    speeds: Sequence[float],
+    ramps: Ramps,
+) -> list[_Piece]:
     pieces: list[_Piece] = []
-    position = 0.0
     for length, top, start, end in zip(lengths, tops, speeds, speeds[1:], strict=False):
         peak = _fastest(ramps, [start, end], top, length)
         up, down = ramps.distance(start, peak), ramps.distance(peak, end)
@@ -106,6 +161,10 @@ def s_curve(
             pieces.append((cruise / peak, position + up, peak, 0.0, 0.0, 0.0))
         position += length
         pieces += ramps.pieces(position - down, peak, end)
+    return pieces
+
+
+def _law(pieces: Sequence[_Piece]) -> Trajectory:
     table = np.array(pieces).T
     coefficients = np.vstack([table[1:], np.zeros(len(pieces))])[..., None]
     return Trajectory(np.append(0.0, np.cumsum(table[0])), coefficients)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import postproc
-from postproc.motion import Dwell, Segment, SetOutput, ToolPath
+from postproc.motion import Dwell, JointPath, Segment, SetOutput, ToolPath
 from tests.support.measure import gaps, limit_usage, s_curve_duration
 
 GANTRY = postproc.load_profile("gantry")
@@ -42,6 +42,47 @@ def test_a_hop_runs_into_its_hole_without_a_rest(no_optimiser):
     cutting = (points[:, 0] > 0.05) & (points[:, 2] <= 0.002)
     assert speeds[cutting].max() <= 0.02
     assert speeds[cutting][0] == pytest.approx(0.02, rel=1e-4)
+
+
+def peck(seed):
+    """Out of a hole in some direction, back to near its bottom, and deeper at a feed."""
+    random = np.random.default_rng(seed)
+    axis = [0, 0, 1] if seed % 2 else random.normal(size=3)
+    out, gap, depth = 10 ** random.uniform([-3, -3.5, -3.5], [-1, -3, -2])
+    points = np.outer([0, out, gap, -depth], axis / np.linalg.norm(axis))
+    cut = Segment(ToolPath(points[2:]), feeds=10 ** random.uniform([-3], -2.2))
+    return [Segment(ToolPath(points[:3]), rapid=True), cut], points
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_peck_has_a_closed_form_that_is_as_fast_as_the_optimiser(seed, request, monkeypatch):
+    job, corners = peck(seed)
+    with monkeypatch.context() as patch:
+        patch.setattr(import_module("postproc.timing.line"), "_reverses", lambda _: False)
+        optimised = postproc.plan(job, GANTRY, tolerance=1e-5).trajectory.duration
+    request.getfixturevalue("no_optimiser")
+    plan = postproc.plan(job, GANTRY, tolerance=1e-5)
+    times = np.linspace(0, plan.trajectory.duration, 20_000)
+    points, speeds = plan.trajectory(times), np.linalg.norm(plan.trajectory(times, 1), axis=1)
+    assert plan.passed
+    assert plan.trajectory.duration < 1.005 * optimised
+    assert limit_usage(plan.trajectory, GANTRY.limits).max() <= 1
+    heights = points @ corners[1] / np.linalg.norm(corners[1])
+    assert heights.max() == pytest.approx(np.linalg.norm(corners[1]), abs=2e-8)
+    assert gaps(points, corners)[0].max() < 1e-9
+    assert points[-1] == pytest.approx(corners[-1], abs=1e-12)
+    cutting = (times > times[heights.argmax()]) & (heights < np.linalg.norm(corners[2]))
+    assert speeds[cutting].max() <= job[1].feeds[0]
+
+
+@pytest.mark.parametrize("length", [0.002, 0.013, 0.3])
+def test_a_rapid_may_turn_back_at_the_end_of_its_travel(no_optimiser, length):
+    top = GANTRY.limits.upper[2]
+    path = JointPath(np.outer([top - length, top, top - length / 2], [0, 0, 1]))
+    plan = postproc.plan(Segment(path, rapid=True), GANTRY, tolerance=1e-5)
+    assert plan.passed
+    stopping = sum(s_curve_duration(each, 0.5, 2, 20) for each in (length, length / 2))
+    assert plan.trajectory.duration < 0.95 * stopping
 
 
 @pytest.mark.parametrize(
