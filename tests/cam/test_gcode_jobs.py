@@ -181,3 +181,16 @@ def test_a_tool_vector_on_an_incremental_rapid_is_no_step(job_of):
     rapid = job.segments[0].reference
     assert rapid.positions[-1] == pytest.approx([0.002, 0, 0.009])
     assert rapid.axes[-1] == pytest.approx([-0.6, 0, -0.8])
+
+
+@pytest.mark.parametrize("code", ["G52", "G92"])
+def test_a_tool_vector_in_an_offset_is_refused(job_of, code):
+    with pytest.raises(InputError, match=f"line 3: {code} cannot shift a tool vector"):
+        job_of(f"G21 G43.5 H1\nG0 X0 Y0 Z9\n{code} X2 I3\nG1 X5 F60")
+
+
+@pytest.mark.parametrize("codes", ["G53 G1", "G1 G53", "M3 G53"])
+def test_extrusion_in_machine_coordinates_is_refused(job_of, codes):
+    blocks = "".join(f"{codes} X{index + 1} E1\n" for index in range(300))
+    with pytest.raises(InputError, match=r"line 4: .*G53"):
+        job_of(f";FLAVOR:Marlin\nM83\nG0 F600 X0 Y0 Z0.2\n{blocks}", extruder="0")

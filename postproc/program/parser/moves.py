@@ -32,6 +32,8 @@ class Moves:
     def run(self, block: Block) -> None:
         state, special = self.state, self._choose(block) if block.g else None
         if special in (52, 92):
+            if state.vectors and block.words.keys() & set(VECTOR):
+                raise BlockError(f"G{special:g} cannot shift a tool vector", "Take out I, J and K.")
             self.modes.shift(special, self._values(block))
         elif special:
             self._go_home(block)
@@ -54,6 +56,8 @@ class Moves:
     def run_table(self, table: Table, *, machine: bool) -> bool:
         """Run absolute G0 to G3 blocks. False if one must go word by word, and none was run."""
         state = self.state
+        if machine and state.setup.slicer:
+            return False
         moving = ~(np.isnan(table.values).all(axis=1) & np.isnan(table.circles).all(axis=1))
         codes = carried(table.codes, np.nan if state.motion is None else state.motion)
         feeds = table.feeds if state.feed_mode == 93 else carried(table.feeds, state.feed)
@@ -196,6 +200,8 @@ class Moves:
             raise BlockError("the axis words have no G0, G1, G2 or G3 before them")
         if machine and state.incremental:
             raise BlockError("G53 needs absolute words", "Write G90 before it.")
+        if machine and state.filament in values:
+            raise BlockError("extrusion under G53 is not read", "Write the move without G53.")
         # Marlin makes G0 at the feed too.
         rapid = state.motion != 1 and not (state.setup.slicer and state.feed)
         if state.incremental and (rapid or state.setup.slicer):
