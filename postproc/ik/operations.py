@@ -20,7 +20,7 @@ class Operation:
     Attributes:
         tool: its number, if the job names one.
         change: the `ToolChange` before the operation, and the events that follow it on the spot.
-        unwinds_above: a positioner turns back before it, below this height along gravity.
+        unwinds_above: a positioner turns back before it, and the tool must stay above this height.
     """
 
     tool: int | None

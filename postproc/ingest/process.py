@@ -226,7 +226,7 @@ def _is_optional_stop(event: Event) -> bool:
 def _mapping_remedy(keys: list[str]) -> str:
     names = ", ".join(f"process.{key}" for key in keys)
     return (
-        f"Give this job's {names} in the profile, as in process.{keys[0]} = "
+        f"The profile must give this job's {names}, as in process.{keys[0]} = "
         '[{ output = 1, on = true }] or [{ call = "NAME" }]. An empty list leaves an event out.'
     )
 

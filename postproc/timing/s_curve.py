@@ -23,6 +23,8 @@ _JERKS = (0.0, 1.0, 1.0, 0.0, 0.0, -1.0, -1.0, 0.0)
 # Enough for a ten-thousandth of the speed. What is left of the length is run at constant speed.
 _BISECTIONS = 18
 _ROUNDS = 2
+# A reversal falls short by this part of the way out, so that rounding passes no position limit.
+_SHORT = 1e-9
 
 # A piece's duration, then its coefficients from the lowest power to the fourth.
 _Piece = tuple[float, float, float, float, float, float]
@@ -109,7 +111,7 @@ def reversing_s_curve(
     One ramp goes through the reversal, so acceleration does not rest there. `speeds` are those of
     the other stretches, as from a stop. None if the stretches are too short for that ramp.
     """
-    (out, back), end = lengths[:2], speeds[1]
+    (out, back), end = (length - _SHORT * lengths[0] for length in lengths[:2]), speeds[1]
 
     def cruises(before: float, after: float) -> tuple[float, float]:
         depth = -_reversal(ramps.pieces(0.0, -before, after))[1]
