@@ -189,8 +189,15 @@ def test_a_tool_vector_in_an_offset_is_refused(job_of, code):
         job_of(f"G21 G43.5 H1\nG0 X0 Y0 Z9\n{code} X2 I3\nG1 X5 F60")
 
 
-@pytest.mark.parametrize("codes", ["G53 G1", "G1 G53", "M3 G53"])
-def test_extrusion_in_machine_coordinates_is_refused(job_of, codes):
+@pytest.mark.parametrize(
+    ("codes", "cause"),
+    [
+        ("G53 G1", "G53 has no common meaning"),
+        ("G1 G53", "extrusion under G53"),
+        ("M3 G53", "extrusion under G53"),
+    ],
+)
+def test_extrusion_in_machine_coordinates_is_refused(job_of, codes, cause):
     blocks = "".join(f"{codes} X{index + 1} E1\n" for index in range(300))
-    with pytest.raises(InputError, match=r"line 4: .*G53"):
+    with pytest.raises(InputError, match=f"line 4: {cause}"):
         job_of(f";FLAVOR:Marlin\nM83\nG0 F600 X0 Y0 Z0.2\n{blocks}", extruder="0")

@@ -169,7 +169,8 @@ def test_welds_that_fit_the_range_need_no_shape():
     assert plan.passed
     turns = sampled(plan)[1][:, 7]
     assert np.degrees(np.ptp(turns)) == pytest.approx(330, abs=1)
-    assert np.degrees(np.abs(np.diff(turns)).sum()) < 360
+    # The table backs up by a fraction of a degree at the ends of each weld.
+    assert np.degrees(np.abs(np.diff(turns)).sum()) < 333
 
 
 def test_a_positioner_does_not_turn_back_beside_a_part_of_unknown_shape():
