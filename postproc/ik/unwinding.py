@@ -6,6 +6,7 @@ positioner sweeps, and a linking move takes the place of the rapid move's turn.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -147,15 +148,20 @@ class Unwinding:
         cell, scene = self.profile.cell, self.profile.scene
         assert cell is not None
         tables = np.linspace(start, end, int(np.abs(end - start).max() / _STEP) + 2)
-        paths = (s.reference for s in self.job.segments if not s.rapid)
-        points = [p.pose(_places(p)).positions for p in paths if isinstance(p, ToolPath)]
-        carried = [(self._height_rows(tables), np.vstack([np.zeros(3), *points]))]
+        carried = [(self._height_rows(tables), self._seam_points)]
         poses = cell.link_poses(tables)
         for solid in scene.solids if scene else ():
             if solid.link >= 0 and solid.shapes and np.ptp(poses[:, solid.link], axis=0).any():
                 rows = self._up @ poses[:, solid.link, :3]
                 carried.append((rows, solid.triangles().reshape(-1, 3)))
         return max(float((at @ row[:3]).max() + row[3]) for rows, at in carried for row in rows)
+
+    @cached_property
+    def _seam_points(self) -> Floats:
+        """(N, 3) on all the job's seams, and the table's origin."""
+        paths = (s.reference for s in self.job.segments if not s.rapid)
+        points = [p.pose(_places(p)).positions for p in paths if isinstance(p, ToolPath)]
+        return np.vstack([np.zeros(3), *points])
 
     @property
     def _up(self) -> Floats:

@@ -9,7 +9,7 @@ as in TOPP-RA. With ′ = d/du:
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -140,3 +140,9 @@ def by_piece(curve: Trajectory, times: Floats, samples: Floats) -> Floats:
     found = np.zeros(len(curve.breaks) - 1)
     np.maximum.at(found, np.searchsorted(curve.breaks[1:-1], times), samples)
     return found
+
+
+def greatest_usage(limits: Iterable[RateLimit], states: JointStates, order: int) -> Floats:
+    """(points,) the part that the states use of the nearest limit on one derivative."""
+    parts = [x.usage(x.values(states)).max(axis=1) for x in limits if x.order == order]
+    return np.asarray(np.max(parts, axis=0))

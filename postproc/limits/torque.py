@@ -23,7 +23,9 @@ from postproc.motion import Limits, Trajectory, sampling
 # What is left of a limit beside gravity is taken to be at least this part of it.
 _LEAST_HEADROOM = 1e-6
 # A motion that uses less of the limit needs no slowing, and how much it could spare is not found.
-_FAR, _REMOTE = 0.8, 0.6
+_FAR = 0.8
+# The same, for one sample a piece with no peak refined.
+_FAR_ON_SAMPLES = 0.6
 # Below this part of its headroom, a torque is not what decides how much a piece is slowed.
 _NEAR = 0.99
 
@@ -81,13 +83,14 @@ class TorqueLimit(RateLimit):
             sides.append(sign * terms / self._headroom(static))
         return PathTerms(2, np.concatenate(sides, axis=3))
 
-    def _is_remote(self, curve: Trajectory) -> bool:
+    def _far_from_limit(self, curve: Trajectory) -> bool:
         """Whether one sample a piece shows so much to spare that no peak need be sought."""
         torques = self._along(curve)(sampling.spaced_times(curve, 1))
-        return bool(self.usage(np.abs(torques) + 2 * self.dynamics.dry_friction).max() < _REMOTE)
+        usage = self.usage(np.abs(torques) + 2 * self.dynamics.dry_friction)
+        return bool(usage.max() < _FAR_ON_SAMPLES)
 
     def slowing(self, curve: Trajectory) -> Floats:
-        if self._is_remote(curve):
+        if self._far_from_limit(curve):
             return np.zeros(len(curve.breaks) - 1)
         times, torques = self.sample(curve)
         if self.usage(torques).max() < _FAR:

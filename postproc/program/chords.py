@@ -16,6 +16,7 @@ SLIP = 0.03
 TOOL_SPEED = 0.99
 # A control that takes the short way round then goes the planned way.
 _LONGEST_TURN = np.pi / 2
+# The cost of rounding is measured at one of so many samples.
 _SPARSE = 16
 
 

@@ -15,6 +15,7 @@ NODES = 4
 # Parts of the tolerance at the nodes: what the fit aims for, and what is accepted. The rest is left
 # for what lies between them.
 FILL, INSIDE = 0.98, 0.99
+# Below this part of the control points, measuring only their spans again pays.
 _FEW = 0.1
 
 

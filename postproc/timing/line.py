@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from postproc.arrays import Floats
+from postproc.arrays import Bools, Floats
 from postproc.limits import JointLimit, JointStates, RateLimit, TorqueLimit, rate_limits_of
-from postproc.limits.limit import SAMPLED_MARGIN
+from postproc.limits.limit import SAMPLED_MARGIN, greatest_usage
 from postproc.motion import Limits, Trajectory
 from postproc.timing.input_speed import SAMPLED
-from postproc.timing.overlap import CUT, SQUARE, shifted
+from postproc.timing.overlap import CUT, shifted
 from postproc.timing.reference import ReferencePath, TimedPath
 from postproc.timing.s_curve import Ramps, junction_speeds, reversing_s_curve, s_curve
 from postproc.timing.steps import Steps
@@ -25,6 +25,8 @@ _MARGIN = 1 + 2e-6
 # A feed whose usage varies by more than this factor along a line is left to the optimiser.
 _EVEN = 1.003
 _PROBES = np.linspace(0, 1, 9)[:, None]
+# A square corner's greatest cosine.
+_SQUARE = 0.5
 # Two directions whose sum is less are opposite, but for rounding.
 _OPPOSITE = 1e-11
 # Tolerances. On a shorter way, the optimiser gains by turning back before the end.
@@ -54,7 +56,7 @@ def time_lines(reference: ReferencePath, line_limits: Limits | None = None) -> T
     corners, reverses = np.arange(len(reference.points)), _reverses(reference)
     if reference.one_way or reverses:
         corners = corners[[0, -1]]
-    elif reference.timed or not _all_square(reference):
+    elif reference.timed or not square_corners(reference).all():
         return None
     if reference.speed_caps:
         return None
@@ -105,15 +107,15 @@ def _reverses(reference: ReferencePath) -> bool:
     return bool(opposite and np.diff(reference.lengths).min() > _SHORTEST_REVERSAL)
 
 
-def _all_square(reference: ReferencePath) -> bool:
+def square_corners(reference: ReferencePath) -> Bools:
+    """(points - 2,) where an untimed path turns by about a right angle."""
     edges = reference.directions * reference.scale
-    return bool((np.abs(np.einsum("ej,ej->e", edges[:-1], edges[1:])) <= SQUARE).all())
+    return np.asarray(np.abs(np.vecdot(edges[:-1], edges[1:])) <= _SQUARE)
 
 
 def _line(reference: ReferencePath, even: list[RateLimit], first: int, last: int) -> _Line | None:
-    """From rest to rest between two points of the reference."""
-    reverses = last - first > 1 and not reference.one_way
-    turn = first + reverses
+    """From rest to rest between two points of the reference, straight or through one reversal."""
+    turn = first if reference.one_way else last - 1
     start, length = reference.points[turn], reference.lengths[last] - reference.lengths[turn]
     direction = (reference.points[last] - start) / length
     points = start + (_PROBES if reference.turns_links else _PROBES[:1]) * length * direction
@@ -124,27 +126,39 @@ def _line(reference: ReferencePath, even: list[RateLimit], first: int, last: int
     speed, acceleration, jerk = (1 / (_MARGIN * _usage(even, states, k)) for k in (1, 2, 3))
     lengths, tops = np.diff(bound.nodes).tolist(), np.minimum(bound.values, speed).tolist()
     ramps = Ramps.of_move(float(length), max(tops), acceleration, jerk)
-    if reverses:
-        at = float(reference.lengths[turn])
-        if lengths[0] < at * (1 - _OPPOSITE):
-            return None
-        lengths, tops = [at, lengths[0] - at, *lengths[1:]], [tops[0], *tops]
-        if lengths[1] < _OPPOSITE * at:
-            del lengths[1], tops[1]
-    speeds = junction_speeds(lengths[reverses:], tops[reverses:], ramps)
-    # The S-curve has no acceleration at a junction, which costs time where it could speed up.
-    wanted = list(map(min, tops[reverses:], tops[reverses + 1 :]))
-    if len(tops) > 1 + reference.one_way and speeds[1:-1] != wanted:
-        return None
-    if reverses:
-        found = reversing_s_curve(lengths, tops, speeds, ramps)
+    if turn > first:
+        found = _there_and_back(float(reference.lengths[turn]), lengths, tops, ramps)
         return _Line(found[0], direction, found[1]) if found else None
+    speeds = junction_speeds(lengths, tops, ramps)
+    # The S-curve has no acceleration at a junction, which costs time where it could speed up.
+    if len(tops) > 1 + reference.one_way and not _at_tops(speeds, tops):
+        return None
     return _Line(s_curve(lengths, tops, speeds, ramps), direction)
+
+
+def _there_and_back(
+    out: float, lengths: list[float], tops: list[float], ramps: Ramps
+) -> tuple[Trajectory, float] | None:
+    """`reversing_s_curve` of stretches that turn back after the length `out`, within the first."""
+    if lengths[0] < out * (1 - _OPPOSITE):
+        return None
+    back, back_tops = [lengths[0] - out, *lengths[1:]], tops
+    if back[0] < _OPPOSITE * out:
+        back, back_tops = back[1:], tops[1:]
+    speeds = junction_speeds(back, back_tops, ramps)
+    if not _at_tops(speeds, back_tops):
+        return None
+    return reversing_s_curve([out, *back], [tops[0], *back_tops], speeds, ramps)
+
+
+def _at_tops(speeds: list[float], tops: list[float]) -> bool:
+    """Whether each junction is passed at the lower top speed of its two stretches."""
+    return speeds[1:-1] == list(map(min, tops, tops[1:]))
 
 
 def _usage(limits: list[RateLimit], states: JointStates, order: int) -> float:
     """Of the nearest limit on one derivative."""
-    return max(float(x.usage(x.values(states)).max()) for x in limits if x.order == order)
+    return float(greatest_usage(limits, states, order).max())
 
 
 def _speed_bound(
@@ -218,10 +232,10 @@ def _nodes(lines: list[_Line], starts: Floats, corners: Floats) -> tuple[Floats,
         own = starts[i] + np.interp(np.arange(1, edges[-1]), edges, law.breaks)
         own = np.union1d(own, starts[i] + reversal) if reversal else own
         own = own[(own > passing[i]) & (own < passing[i + 1])]
-        along = law(own - starts[i])[:, 0]
+        travel = law(own - starts[i])[:, 0]
         if reversal:
-            along = np.where(own - starts[i] < reversal, -along, along - 2 * law([reversal])[0])
+            travel = np.where(own - starts[i] < reversal, -travel, travel - 2 * law([reversal])[0])
         times += [passing[i : i + 1], own]
-        lengths += [corners[i : i + 1], corners[i] + along]
+        lengths += [corners[i : i + 1], corners[i] + travel]
     along = np.maximum.accumulate(np.concatenate([*lengths, corners[-1:]]))
     return np.concatenate([*times, passing[-1:]]), along

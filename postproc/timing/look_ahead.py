@@ -10,6 +10,7 @@ import numpy as np
 
 from postproc.arrays import Bools, Floats, envelope
 from postproc.limits import JointStates, TorqueLimit
+from postproc.limits.limit import greatest_usage
 from postproc.timing.reference import ReferencePath
 
 # The part of the joints' travel that counts as length, so that an edge on which only they move has
@@ -129,5 +130,5 @@ def _usage_from_rest(reference: ReferencePath, joints: Floats, rates: Floats) ->
 
 def _usage(reference: ReferencePath, states: JointStates, order: int) -> Floats:
     """(points,) of the nearest limit on one derivative. Torque is left to the re-timing."""
-    limits = [x for x in reference.rate_limits if x.order == order and type(x) is not TorqueLimit]
-    return np.max([x.usage(x.values(states)).max(axis=1) for x in limits], axis=0) + 1e-30
+    limits = [x for x in reference.rate_limits if type(x) is not TorqueLimit]
+    return greatest_usage(limits, states, order) + 1e-30

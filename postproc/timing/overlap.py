@@ -11,8 +11,8 @@ import numpy as np
 from postproc.arrays import Floats
 from postproc.motion import Trajectory
 
-# A square corner's greatest cosine, and the part of the tolerance by which it is cut.
-SQUARE, CUT = 0.5, 0.95
+# The part of the tolerance by which a corner is cut.
+CUT = 0.95
 _BINOMIALS = np.array([[comb(k, i) for k in range(6)] for i in range(6)], float)
 _POWERS = np.maximum(np.arange(6) - np.arange(6)[:, None], 0)
 # Seconds within which two breaks are one.

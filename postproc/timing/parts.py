@@ -16,12 +16,13 @@ import numpy as np
 
 from postproc.arrays import Floats, Ints
 from postproc.limits import JointStates, RateLimit
+from postproc.limits.limit import greatest_usage
 from postproc.motion import Limits, Trajectory
 from postproc.motion.extrema import piece_bounds
 from postproc.parallel import mapped
 from postproc.timing.joining import IN_LINE
-from postproc.timing.line import even_limits, time_lines
-from postproc.timing.overlap import CUT, SQUARE, excerpt, overlapped
+from postproc.timing.line import even_limits, square_corners, time_lines
+from postproc.timing.overlap import CUT, excerpt, overlapped
 from postproc.timing.reference import ReferencePath, TimedPath
 from postproc.timing.s_curve import least_times
 from postproc.verify import Tube
@@ -139,26 +140,24 @@ def _line_ends(reference: ReferencePath, line_limits: Limits) -> Floats:
     """The inner places at which a line that is worth cutting out ends."""
     if not _is_divisible(reference):
         return np.empty(0)
-    directions = reference.directions
-    scaled = directions * reference.scale
-    square = np.pad(np.abs(np.vecdot(scaled[:-1], scaled[1:])) <= SQUARE, 1, constant_values=True)
+    count = len(reference.points) - 1
+    square = np.pad(square_corners(reference), 1, constant_values=True)
     if not len(edges := np.flatnonzero(square[:-1] & square[1:])):
         return np.empty(0)
     held, free = even_limits(reference), even_limits(reference, line_limits)
     saved = _OPTIMISER_LAG * _seconds(reference, held, edges) - _seconds(reference, free, edges)
     for corners in (edges, edges + 1):
-        inner = (corners > 0) & (corners < len(directions))
+        inner = (corners > 0) & (corners < count)
         if inner.any():
             saved[inner] -= _corner_losses(reference, held, corners[inner])
     lines = edges[saved > 0]
-    ends = np.setdiff1d([lines, lines + 1], [0, len(directions)])
+    ends = np.setdiff1d([lines, lines + 1], [0, count])
     return reference.places(reference.parameters[ends])
 
 
 def _usage(reference: ReferencePath, limits: list[RateLimit], rates: Floats, order: int) -> Floats:
     """(points,) of the nearest limit, if the joints' derivative of that order is `rates`."""
-    states = _states(reference, rates)
-    return np.max([x.usage(x.values(states)).max(axis=1) for x in limits if x.order == order], 0)
+    return greatest_usage(limits, _states(reference, rates), order)
 
 
 def _states(reference: ReferencePath, rates: Floats) -> JointStates:

@@ -22,6 +22,7 @@ _BRIEF, _BRIEF_PART = 5e-4, 0.004
 _JERKS = (0.0, 1.0, 1.0, 0.0, 0.0, -1.0, -1.0, 0.0)
 # Enough for a ten-thousandth of the speed. What is left of the length is run at constant speed.
 _BISECTIONS = 18
+# How often the speeds on the two sides of a reversal are raised in turn.
 _ROUNDS = 2
 # A reversal falls short by this part of the way out, so that rounding passes no position limit.
 _SHORT = 1e-9

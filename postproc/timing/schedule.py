@@ -1,7 +1,7 @@
 """Cuts a job into rest-to-rest moves, times each, and puts moves, dwells and events in order."""
 
 from bisect import bisect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -31,7 +31,7 @@ from postproc.profile import Profile
 from postproc.result import Plan
 from postproc.timing.at_feed import time_at_feed
 from postproc.timing.optimise import optimise
-from postproc.timing.parts import time_in_parts
+from postproc.timing.parts import Advance, Optimiser, time_in_parts
 from postproc.timing.reference import ReferencePath, TimedPath
 from postproc.timing.statics import check_holding
 from postproc.verify import Tube
@@ -66,7 +66,7 @@ def schedule(
     stretches = list(_stretches(tracks, machines, constraints))
     points_at_feed = sum(len(track.points) for track in tracks if track.segment.feeds is not None)
     # The optimiser holds the feed through more corners.
-    optimiser = _quickly if points_at_feed > _LONG and not options.hold_feed else _optimised
+    optimiser = _by_look_ahead if points_at_feed > _LONG and not options.hold_feed else _optimised
 
     def timed(stretch: _Stretch) -> list[tuple[Trajectory, Floats, Floats]]:
         advance = partial(_advance, options.progress, stretch.span)
@@ -154,12 +154,13 @@ def _advance(progress: Progress, span: Floats, part: float) -> None:
         progress("timing", float(span[0] + part * (span[1] - span[0])))
 
 
-def _quickly(reference: ReferencePath, advance: Callable[[float], None]) -> TimedPath | None:
+def _by_look_ahead(reference: ReferencePath, advance: Advance) -> TimedPath | None:
+    """In one pass where that stays near the feed, and else by the optimiser."""
     found = time_at_feed(reference) if reference.tube.track.guide is None else None
     return found or _optimised(reference, advance)
 
 
-def _optimised(reference: ReferencePath, advance: Callable[[float], None]) -> TimedPath | None:
+def _optimised(reference: ReferencePath, advance: Advance) -> TimedPath | None:
     """The fit moves the joints little, so a track's guide gets a try of its own."""
     found, track = optimise(reference, advance), reference.tube.track
     if track.guide is None or not np.array_equal(reference.waypoint_places, track.places):
@@ -182,8 +183,8 @@ def _moves(
     between: tuple[float, float],
     machine: Machine,
     constraints: ControllerConstraints,
-    optimiser: Callable[[ReferencePath, Callable[[float], None]], TimedPath | None],
-    advance: Callable[[float], None],
+    optimiser: Optimiser,
+    advance: Advance,
 ) -> Iterator[tuple[Trajectory, Floats, Floats]]:
     """One move, as its curve, times and places; or several, if it takes stops to hold the tube."""
     (first, last), segment, ends = between, tube.track.segment, np.array(between)
